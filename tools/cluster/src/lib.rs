@@ -1,0 +1,1 @@
+//! skep's queries on an Apache DataFusion Ballista cluster.
