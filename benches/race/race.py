@@ -6,7 +6,6 @@ The ratio is the fastest agreeing peer's median time over skep's: above 1, skep 
 
 import argparse
 import json
-import os
 import shutil
 import statistics
 import subprocess
@@ -20,8 +19,9 @@ from functools import partial
 from pathlib import Path
 from string import Template
 
+from engines import PEERS, connect, digest, program, read_back, run_process
+
 HERE = Path(__file__).resolve().parent
-PEERS = ["duckdb", "clickhouse", "polars"]
 DAYS = [str(date(2020, 5, 8) + timedelta(n)) for n in range(14)]
 DIMS = "province, city, district, devicetype, osname, osver, release_ch, promotion_ch"
 FLAT = f"guid, eventid, title, uid, deviceid, appver, longitude, latitude, nettype, ip, sessionid, ts, dt, {DIMS}"
@@ -44,8 +44,6 @@ CHECKED = {
     "top_n": "district, guid, ts, place",
     "extract": "path, source, os, province, views",
 }
-CLICKHOUSE_SETTINGS = """set output_format_parquet_compression_method = 'snappy', output_format_orc_compression_method = 'snappy',
-    join_use_nulls = 1, group_by_use_nulls = 1, prefer_column_name_to_alias = 1, precise_float_parsing = 1, session_timezone = 'UTC'"""
 
 
 @dataclass
@@ -68,18 +66,7 @@ def run_peer(peer: str, name: str, data: str, out: str) -> None:
 
         steps = [partial(getattr(polars_jobs, name), data, out, **extra) for extra in days]
     else:
-        if peer == "duckdb":
-            import duckdb
-
-            execute = duckdb.connect().execute
-            execute(
-                f"set preserve_insertion_order = false; set enable_progress_bar = false; set temp_directory = '{out}/spill'"
-            )
-        else:
-            from chdb.session import Session
-
-            execute = Session().query
-            execute(CLICKHOUSE_SETTINGS)
+        execute = connect(peer, f"{out}/spill")
         script = Template((HERE / peer / f"{name}.sql").read_text())
         steps = [partial(execute, script.safe_substitute(data=data, out=out, **extra)) for extra in days]
     start = time.perf_counter()
@@ -89,26 +76,10 @@ def run_peer(peer: str, name: str, data: str, out: str) -> None:
 
 
 def print_digest(name: str, out: str) -> None:
-    """Row count and an order-free hash of the result, read by a reader that skep does not share code with."""
-    import duckdb
-    import pyarrow.dataset
-
-    files = [
-        str(f)
-        for f in Path(out, "result").rglob("*")
-        if f.is_file() and not any(part[0] in "._" for part in f.relative_to(out).parts)
-    ]
-    db = duckdb.connect()
-    db.execute("set enable_progress_bar = false")
-    if name == "load_orc":
-        orc = pyarrow.dataset.dataset(files, format="orc", partitioning="hive", partition_base_dir=f"{out}/result")
-        rows = db.from_arrow(orc)
-    else:
-        rows = db.read_parquet(files, hive_partitioning=True)
+    rows = read_back(Path(out, "result"), "orc" if name == "load_orc" else "parquet")
     is_map = "event" in rows.columns and str(rows.types[rows.columns.index("event")]).startswith("MAP")
     fields = CHECKED[name].replace("ENTRIES", "map_entries(event)" if is_map else "event").split(", ")
-    texts = ", ".join(f"({field})::varchar" for field in fields)
-    print(*rows.aggregate(f"count(*), sum(hash({texts}))").fetchall()[0])
+    print(digest(rows, [f"({field})::varchar" for field in fields]))
 
 
 def myself(*words: object) -> list[str]:
@@ -116,7 +87,7 @@ def myself(*words: object) -> list[str]:
 
 
 def measure(engine: str, name: str, data: Path, args: argparse.Namespace, check: bool) -> Run:
-    with tempfile.TemporaryDirectory(dir=data.parent) as out, tempfile.TemporaryFile("w+") as log:
+    with tempfile.TemporaryDirectory(dir=data.parent) as out:
         command = myself("peer", engine, name, data, out)
         if engine == "skep":
             backfill = ["backfill", "--from", DAYS[0], "--to", DAYS[-1], "--var", "day"] if name == "continuity" else []
@@ -133,24 +104,12 @@ def measure(engine: str, name: str, data: Path, args: argparse.Namespace, check:
                 "-f",
                 f"{HERE}/hive/{name}.hql",
             ]
-        start = time.perf_counter()
-        child = subprocess.Popen(
-            command,
-            cwd=out,
-            env={**os.environ, "SKEP_WAREHOUSE": f"{out}/warehouse", "TZ": "UTC"},
-            stdout=log,
-            stderr=log,
-        )
-        _, status, usage = os.wait4(child.pid, 0)
-        wall = time.perf_counter() - start
-        log.seek(0)
-        if status:
-            raise RuntimeError(f"status {status}: {log.read()[-400:]}")
+        printed = Path(out, "stdout")
+        usage = run_process(command, Path(out), printed)
         size = sum(f.stat().st_size for f in Path(out, "result").rglob("*") if f.is_file())
-        digest = subprocess.check_output(myself("digest", name, out), text=True).strip() if check else ""
-        return Run(
-            wall if engine == "skep" else float(log.read().split()[-1]), usage.ru_maxrss / 1024, size / 1e6, digest
-        )
+        found = subprocess.check_output(myself("digest", name, out), text=True).strip() if check else ""
+        seconds = usage.seconds if engine == "skep" else float(printed.read_text().split()[-1])
+        return Run(seconds, usage.peak_mb, size / 1e6, found)
 
 
 def race(name: str, data: Path, args: argparse.Namespace) -> float | None:
@@ -188,7 +147,7 @@ def main() -> int:
         return 0
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", default=list(CHECKED), help=", ".join(CHECKED))
-    parser.add_argument("--skep", type=lambda path: os.path.abspath(shutil.which(path) or path), help="a release build")
+    parser.add_argument("--skep", type=program, help="a release build")
     parser.add_argument("--hiveconf", action="append", default=[], metavar="KEY=VALUE", help="a setting for skep")
     parser.add_argument("--peers", default=",".join(PEERS))
     parser.add_argument("--scale", type=float, default=1.0, help="1 is 2 million raw lines and 10 million table rows")
