@@ -1,8 +1,9 @@
 //! Snappy, tuned for the pages and streams of columnar files.
 //!
 //! The compressor soon stops searching bytes that do not compress, such as bit-packed ids, and can be told where values
-//! lie. The decompressor does not branch on the kind of each element, and can inflate a huge page piece by piece. The
-//! `snap` crate offers none of that. The format is the ordinary raw one.
+//! lie. The decompressor does not branch on the kind of each element, takes hundreds at a time with AVX-512, and can
+//! inflate a huge page piece by piece. The `snap` crate offers none of that.
+//! The format is the ordinary raw one.
 //!
 //! ```
 //! use skep_codec::snappy;

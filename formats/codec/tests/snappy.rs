@@ -1,8 +1,9 @@
 //! Checks both directions against the `snap` crate.
 
+use fastrand::Rng;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use skep_codec::snappy::{Corrupt, Decompressor, HISTORY, compress, compress_values, decompress};
+use skep_codec::snappy::{Corrupt, Decompressor, HISTORY, Input, compress, compress_values, decompress};
 
 /// Noise, runs and repeats at every distance, some of them long enough to be skipped or to pass 64 KB.
 fn input() -> impl Strategy<Value = Vec<u8>> {
@@ -27,9 +28,66 @@ fn unpack(packed: &[u8], limit: usize) -> Result<Vec<u8>, Corrupt> {
     decompress(packed, limit, &mut out).map(|()| out.split_off(100))
 }
 
+/// Hands out a block in pieces of the given size, unless more is asked for.
+struct Sparing<'a>(&'a [u8], usize);
+
+impl Input for Sparing<'_> {
+    type Error = Corrupt;
+
+    fn size(&self) -> usize {
+        self.0.len()
+    }
+
+    fn bytes(&mut self, start: usize, least: usize) -> Result<&[u8], Corrupt> {
+        Ok(&self.0[start..self.0.len().min(start + least.max(self.1))])
+    }
+}
+
+/// A block of thousands of elements, mostly of the short kinds that the fast loops take, with runs of numbers.
+fn dense_block(rng: &mut Rng) -> Vec<u8> {
+    let (longest, rare_odds) = ([4, 12, 32, 64][rng.usize(..4)], [20, 500, 100_000][rng.usize(..3)]);
+    let (mut body, mut size) = ([&[59 << 2], &[7; 60][..]].concat(), 60);
+    let literal = |rng: &mut Rng, body: &mut Vec<u8>, len: u8| {
+        body.extend(if len <= 60 { vec![(len - 1) << 2] } else { vec![60 << 2, len - 1] });
+        body.extend((0..len).map(|_| rng.u8(..)));
+    };
+    let copy = |rng: &mut Rng, body: &mut Vec<u8>, len: u8, offset: usize| {
+        let [low, high, ..] = offset.to_le_bytes();
+        match (4..12).contains(&len) && offset < 2048 && rng.u8(..10) > 0 {
+            true => body.extend([high << 5 | (len - 4) << 2 | 1, low]),
+            false if rng.u32(..rare_odds) == 0 => body.extend([(len - 1) << 2 | 3, low, high, 0, 0]),
+            false => body.extend([(len - 1) << 2 | 2, low, high]),
+        }
+    };
+    for _ in 0..[300, 3000, 12_000][rng.usize(..3)] {
+        let (len, is_rare) = (rng.u8(1..=longest), rng.u32(..rare_odds) == 0);
+        if rng.u32(..2000) == 0 || size == 60 {
+            for low_bytes in [1, 2, 1, 4, 5, 3].map(|low_bytes| vec![low_bytes; rng.usize(..60)]).concat() {
+                literal(rng, &mut body, low_bytes);
+                let offset = if rng.u8(..10) > 0 { 8 } else { rng.usize(1..60) };
+                copy(rng, &mut body, 8 - low_bytes, offset);
+                size += 8;
+            }
+        }
+        let len = if rng.bool() {
+            let len = if is_rare { rng.u8(61..) } else { len.min(60) };
+            literal(rng, &mut body, len);
+            len
+        } else {
+            let reach = size.min([100, 3000, 65_535][rng.usize(..3)]);
+            let offset = rng.usize(if is_rare { 1 } else { usize::from(len).min(reach) }..=reach);
+            copy(rng, &mut body, len, offset);
+            len
+        };
+        size += usize::from(len);
+    }
+    let digit = |place: usize| u8::try_from(size >> (7 * place) & 0x7f).unwrap_or_default();
+    [vec![digit(0) | 0x80, digit(1) | 0x80, digit(2)], body].concat()
+}
+
 /// Decompresses piece by piece, keeping no more history than is asked for.
 fn unpack_in_pieces(packed: &[u8], piece: usize) -> Result<Vec<u8>, Corrupt> {
-    let (mut decompressor, mut all) = (Decompressor::new(packed)?, Vec::new());
+    let (mut decompressor, mut all) = (Decompressor::new(Sparing(packed, piece))?, Vec::new());
     while decompressor.remaining() > 0 {
         let mut window = all.split_off(all.len().saturating_sub(HISTORY));
         decompressor.read(piece, &mut window)?;
@@ -73,6 +131,22 @@ proptest! {
             for damaged in [&damaged, &packed[..=at]] {
                 prop_assert_eq!(unpack(damaged, usize::MAX).ok(), snap::raw::Decoder::new().decompress_vec(damaged).ok());
             }
+        }
+    }
+}
+
+#[test]
+fn dense_elements_give_the_same_bytes_and_the_same_errors() {
+    for seed in 0..100 {
+        let rng = &mut Rng::with_seed(seed);
+        let mut packed = dense_block(rng);
+        for damage in 0..6 {
+            let expected = snap::raw::Decoder::new().decompress_vec(&packed).ok();
+            assert!(damage > 0 || expected.is_some());
+            assert!(unpack(&packed, usize::MAX).ok() == expected, "seed {seed}, damage {damage}");
+            assert!(unpack_in_pieces(&packed, rng.usize(1..20_000)).ok() == expected, "seed {seed}, damage {damage}");
+            let at = rng.usize(3..packed.len());
+            packed[at] = [0, 0xff, rng.u8(..)][rng.usize(..3)];
         }
     }
 }

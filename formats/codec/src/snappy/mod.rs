@@ -5,9 +5,12 @@
 mod compress;
 mod decompress;
 mod elements;
+mod narrow;
+#[cfg(target_arch = "x86_64")]
+mod wide;
 
 pub use compress::{compress, compress_values};
-pub use decompress::{Corrupt, Decompressor, HISTORY, decompress};
+pub use decompress::{Corrupt, Decompressor, HISTORY, Input, decompress};
 
 /// Up to 60 bytes have their length in the tag; more have it in the one to four bytes that follow.
 const LITERAL: u8 = 0;

@@ -2,20 +2,20 @@
 
 use bytes::Bytes;
 use skep_codec::snappy::{Decompressor, HISTORY};
-use skep_types::read::Cause;
 
 use super::Result;
 use super::plain::cut_short;
+use super::stored::{Stored, Unreadable};
 
 /// Some writers make pages of tens of megabytes. A Snappy page is inflated in windows of this size, which stay in cache.
-const WINDOW: usize = 512 << 10;
+const WINDOW: usize = 256 << 10;
 
 #[derive(Default)]
 pub struct Body {
     /// What is at hand. It is the end of `window`.
     pub bytes: Bytes,
     window: Bytes,
-    rest: Option<Decompressor<Bytes>>,
+    rest: Option<Decompressor<Stored>>,
 }
 
 impl Body {
@@ -23,7 +23,11 @@ impl Body {
         if !is_snappy || stored.is_empty() {
             return Ok(Self { bytes: stored, ..Self::default() });
         }
-        Ok(Self { rest: Some(Decompressor::new(stored).map_err(Cause::damaged)?), ..Self::default() })
+        Self::inflating(Stored::whole(stored))
+    }
+
+    pub fn inflating(stored: Stored) -> Result<Self> {
+        Ok(Self { rest: Some(Decompressor::new(stored).map_err(|Unreadable(cause)| cause)?), ..Self::default() })
     }
 
     /// Brings more bytes to hand: twice as many each time, if none are taken.
@@ -37,7 +41,7 @@ impl Body {
         // With room for the element that crosses the end.
         let mut window = Vec::with_capacity(kept + rest.remaining().min(wanted.saturating_add(HISTORY)));
         window.extend_from_slice(&self.window[self.window.len() - kept..]);
-        rest.read(wanted, &mut window).map_err(Cause::damaged)?;
+        rest.read(wanted, &mut window).map_err(|Unreadable(cause)| cause)?;
         self.window = window.into();
         self.bytes = self.window.slice(kept - unread..);
         Ok(())

@@ -21,6 +21,7 @@ use super::pages::Pages;
 use super::schema::{FileColumn, Node, field_names, file_columns};
 use super::source::Source;
 use super::statistics::statistics;
+use super::stored::Stored;
 use super::{Decoder, Result, flat, from_parquet, guarded};
 use crate::MAGIC;
 
@@ -126,7 +127,9 @@ fn flat_decoder(chunks: &Chunks, part: &Part, as_dictionary: bool) -> Result<Opt
     let Some(start) = flat::decoder_for(chunk, meaning) else { return Ok(None) };
     let pages = Pages::new(chunks.source, chunk, part.group_rows).map_err(from_parquet)?;
     let is_optional = chunk.column_descr().max_def_level() > 0;
-    start(flat::Start { pages, rows: part.group_rows, skip: part.rows.start, is_optional, as_dictionary }).map(Some)
+    let sole_page = Stored::sole_page(chunks.source, chunk)?;
+    start(flat::Start { pages, sole_page, rows: part.group_rows, skip: part.rows.start, is_optional, as_dictionary })
+        .map(Some)
 }
 
 impl Footer {

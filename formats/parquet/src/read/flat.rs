@@ -17,11 +17,14 @@ use super::hybrid::{self, Ids};
 use super::pages::Pages;
 use super::plain::{Strings, Values, cut_short};
 use super::schema::Meaning;
+use super::stored::Stored;
 use super::{Decoder, Result, from_parquet};
 
 /// What a decoder starts from.
 pub struct Start {
     pub pages: Pages,
+    /// Stands in for `pages`.
+    pub sole_page: Option<Stored>,
     /// The rows of the chunk, and how many of them come before the part.
     pub rows: usize,
     pub skip: usize,
@@ -70,6 +73,7 @@ enum Encoded {
 
 struct Flat<V> {
     pages: Pages,
+    sole_page: Option<Stored>,
     is_optional: bool,
     as_dictionary: bool,
     /// The rows of the chunk after the current page.
@@ -82,10 +86,18 @@ struct Flat<V> {
 
 impl<V: Values> Flat<V> {
     fn start(start: Start) -> Result<Box<dyn Decoder>> {
-        let Start { pages, rows, skip, is_optional, as_dictionary } = start;
+        let Start { pages, sole_page, rows, skip, is_optional, as_dictionary } = start;
         let page = DataPage { rows: 0, nulls: None, values: Encoded::Plain(Body::default()) };
-        let mut flat =
-            Self { pages, is_optional, as_dictionary, later_rows: rows, page, dictionary: V::default(), shared: None };
+        let mut flat = Self {
+            pages,
+            sole_page,
+            is_optional,
+            as_dictionary,
+            later_rows: rows,
+            page,
+            dictionary: V::default(),
+            shared: None,
+        };
         flat.skip(skip)?;
         Ok(Box::new(flat))
     }
@@ -108,6 +120,11 @@ impl<V: Values> Flat<V> {
     }
 
     fn next_page(&mut self) -> Result<()> {
+        if let Some(stored) = self.sole_page.take() {
+            let mut body = Body::inflating(stored)?;
+            let levels = self.leading_levels(&mut body)?;
+            return self.start_page(self.later_rows, Encoding::PLAIN, &levels, body);
+        }
         let next = self.pages.next_stored().map_err(from_parquet)?;
         let (page, is_snappy) = next.ok_or_else(|| Cause::damaged("a column has fewer rows than its row group"))?;
         let (rows, encoding, levels, values) = match page {
@@ -116,8 +133,7 @@ impl<V: Values> Flat<V> {
             }
             Page::DataPage { buf, num_values, encoding, .. } => {
                 let mut body = Body::new(buf, is_snappy)?;
-                let size = if self.is_optional { body.take(4)?.get_u32_le() } else { 0 };
-                (num_values, encoding, body.take(size as usize)?, body)
+                (num_values, encoding, self.leading_levels(&mut body)?, body)
             }
             Page::DataPageV2 {
                 buf,
@@ -134,7 +150,16 @@ impl<V: Values> Flat<V> {
                 (num_values, encoding, levels, Body::new(stored.bytes, is_snappy && is_compressed)?)
             }
         };
-        let rows = rows as usize;
+        self.start_page(rows as usize, encoding, &levels, values)
+    }
+
+    /// Takes the levels from the front of a page of the first version.
+    fn leading_levels(&self, body: &mut Body) -> Result<Bytes> {
+        let size = if self.is_optional { body.take(4)?.get_u32_le() } else { 0 };
+        body.take(size as usize)
+    }
+
+    fn start_page(&mut self, rows: usize, encoding: Encoding, levels: &[u8], values: Body) -> Result<()> {
         let too_many = || Cause::damaged("a column has more rows than its row group");
         self.later_rows = self.later_rows.checked_sub(rows).ok_or_else(too_many)?;
         let values = match encoding {
@@ -142,7 +167,7 @@ impl<V: Values> Flat<V> {
             Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY => Encoded::Ids(Ids::new(values.into_bytes()?)?),
             _ => return Err(Cause::damaged("a page has an encoding that its column does not list")),
         };
-        let nulls = if self.is_optional { hybrid::nulls(&levels, rows)? } else { None };
+        let nulls = if self.is_optional { hybrid::nulls(levels, rows)? } else { None };
         self.page = DataPage { rows, nulls, values };
         Ok(())
     }

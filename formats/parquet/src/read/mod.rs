@@ -17,6 +17,7 @@ mod plain;
 mod schema;
 mod source;
 mod statistics;
+mod stored;
 
 use std::cell::Cell;
 use std::io;

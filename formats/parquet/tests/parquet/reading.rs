@@ -46,6 +46,20 @@ fn pages_and_values_of_megabytes_are_read_in_pieces() {
 }
 
 #[test]
+fn a_column_of_one_huge_page_is_fetched_in_pieces() {
+    let mut rng = Rng::with_seed(5);
+    let ids =
+        StringViewArray::from_iter((0..90_000).map(|row| (row % 11 > 0).then(|| format!("{:032x}", rng.u128(..)))));
+    let batch = declared("s string, n int", vec![Arc::new(ids), Arc::new(Int32Array::from_iter_values(0..90_000))]);
+    let properties = WriterProperties::builder()
+        .set_compression(Compression::SNAPPY)
+        .set_dictionary_enabled(false)
+        .set_data_page_size_limit(1 << 30)
+        .set_data_page_row_count_limit(1 << 30);
+    assert!(read_all(&open(write_with_the_crate(&batch, properties.build()))) == batch);
+}
+
+#[test]
 fn batches_share_their_dictionary_on_request() {
     let values = StringViewArray::from_iter((0..100).map(|row| (row % 7 > 0).then(|| format!("value {}", row % 3))));
     let file = open(write(&declared("s string", vec![Arc::new(values)]), &Options::default()));
