@@ -88,7 +88,9 @@ impl Ids {
                     let (groups, before) = (self.done / 8, self.done % 8);
                     out.resize(start + (before + count).next_multiple_of(8), 0);
                     unpack(&self.bytes[at + groups * self.width..], self.width, out[start..].as_chunks_mut().0);
-                    out.drain(start..start + before);
+                    if before > 0 {
+                        out.drain(start..start + before);
+                    }
                     out.truncate(start + count);
                 }
             }
@@ -103,6 +105,45 @@ impl Ids {
 const WINDOW: usize = 40;
 
 fn unpack(bytes: &[u8], width: usize, groups: &mut [[u32; 8]]) {
+    #[cfg(target_arch = "x86_64")]
+    if width <= WIDEST_IN_LANE && is_x86_feature_detected!("avx512vbmi") && is_x86_feature_detected!("avx512bw") {
+        // SAFETY: the processor has the instructions.
+        return unsafe { unpack_widely(bytes, width, groups.as_flattened_mut()) };
+    }
+    unpack_portably(bytes, width, groups);
+}
+
+/// Four bytes hold an id of this many bits wherever it starts in the first of them.
+#[cfg(target_arch = "x86_64")]
+const WIDEST_IN_LANE: usize = 25;
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx512bw,avx512vbmi")]
+#[expect(clippy::cast_possible_truncation, reason = "widths and counts are small")]
+fn unpack_widely(mut bytes: &[u8], width: usize, ids: &mut [u32]) {
+    use std::arch::x86_64::*;
+    let all = _mm512_set1_epi32;
+    let bits =
+        _mm512_mullo_epi32(_mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15), all(width as i32));
+    let places = _mm512_add_epi32(_mm512_mullo_epi32(_mm512_srli_epi32::<3>(bits), all(0x0101_0101)), all(0x0302_0100));
+    let (shifts, mask) = (_mm512_and_si512(bits, all(7)), all((1 << width) - 1));
+    let unpacked = |packed| _mm512_and_si512(_mm512_srlv_epi32(_mm512_permutexvar_epi8(places, packed), shifts), mask);
+    for ids in ids.chunks_mut(16) {
+        // SAFETY: the first way has 64 bytes on either side, and the masks of the second leave out what is missing.
+        unsafe {
+            if bytes.len() >= 64 && ids.len() == 16 {
+                _mm512_storeu_si512(ids.as_mut_ptr().cast(), unpacked(_mm512_loadu_si512(bytes.as_ptr().cast())));
+            } else {
+                let packed =
+                    _mm512_maskz_loadu_epi8(!u64::MAX.unbounded_shl(bytes.len().min(64) as u32), bytes.as_ptr().cast());
+                _mm512_mask_storeu_epi32(ids.as_mut_ptr().cast(), u16::MAX >> (16 - ids.len()), unpacked(packed));
+            }
+        }
+        bytes = bytes.get(2 * width..).unwrap_or_default();
+    }
+}
+
+fn unpack_portably(bytes: &[u8], width: usize, groups: &mut [[u32; 8]]) {
     macro_rules! by_width {
         ($($width:literal)*) => {
             match width {
@@ -134,4 +175,19 @@ fn unpack_group<const WIDTH: usize>(window: &[u8; WINDOW]) -> [u32; 8] {
         let word = u64::from_le_bytes(window[byte..byte + 8].try_into().expect("eight bytes"));
         (word >> shift & ((1 << WIDTH) - 1)) as u32
     })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn both_ways_unpack_alike() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for (width, groups) in (0..=32).flat_map(|width| [0, 1, 2, 5, 40].map(|groups| (width, groups))) {
+            let bytes: Vec<_> = (0..(groups * width + rng.usize(..9)).saturating_sub(4)).map(|_| rng.u8(..)).collect();
+            let (mut chosen, mut portable) = (vec![[0; 8]; groups], vec![[0; 8]; groups]);
+            super::unpack(&bytes, width, &mut chosen);
+            super::unpack_portably(&bytes, width, &mut portable);
+            assert_eq!(chosen, portable, "{groups} groups of width {width}");
+        }
+    }
 }

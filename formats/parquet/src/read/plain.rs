@@ -101,22 +101,34 @@ impl<const IS_TEXT: bool> Values for Strings<IS_TEXT> {
 
     fn decode(&mut self, page: &mut Bytes, count: usize) -> usize {
         let (bytes, buffer, start) = (&page[..], self.next_buffer(), self.views.len());
-        self.views.resize(start + count.min(bytes.len() / 4), 0);
-        let (mut at, mut decoded, mut length_bits) = (0, 0, 0);
-        for view in &mut self.views[start..] {
-            let head = match bytes[at..].first_chunk() {
-                Some(&head) => u128::from_le_bytes(head),
-                None => u128::from_le_bytes(padded(bytes, at)),
-            };
+        self.views.reserve(count.min(bytes.len() / 4));
+        let mut slots = self.views.spare_capacity_mut().iter_mut().take(count);
+        let view = |head: u128, at: usize, len: usize| {
+            let place = select_unpredictable(len > INLINE_BYTES, buffer | ((at + 4) as u128) << 96, 0);
+            head & VIEW_MASKS[len.min(INLINE_BYTES + 1)] | place
+        };
+        // While the values have one length, as ids and codes do, none need wait for the one before to be read.
+        let first_len = u32::from_le_bytes(padded(bytes, 0)) as usize;
+        let (mut at, mut decoded, mut length_bits) = (0, 0, first_len);
+        while let Some(&head) = bytes[at..].first_chunk()
+            && view_len(u128::from_le_bytes(head)) == first_len
+            && at + 4 + first_len <= bytes.len()
+            && let Some(slot) = slots.next()
+        {
+            slot.write(view(u128::from_le_bytes(head), at, first_len));
+            (at, decoded) = (at + 4 + first_len, decoded + 1);
+        }
+        for slot in slots {
+            let head = u128::from_le_bytes(bytes[at..].first_chunk().copied().unwrap_or_else(|| padded(bytes, at)));
             let len = view_len(head);
             if at + 4 + len > bytes.len() {
                 break;
             }
-            let place = select_unpredictable(len > INLINE_BYTES, buffer | ((at + 4) as u128) << 96, 0);
-            *view = head & VIEW_MASKS[len.min(INLINE_BYTES + 1)] | place;
+            slot.write(view(head, at, len));
             (at, decoded, length_bits) = (at + 4 + len, decoded + 1, length_bits | len);
         }
-        self.views.truncate(start + decoded);
+        // SAFETY: that many slots were just written.
+        unsafe { self.views.set_len(start + decoded) };
         let used = &bytes[..at];
         // Lengths that look like ASCII can be checked along with the text between them.
         if length_bits & 0x8080_8080 == 0 {
