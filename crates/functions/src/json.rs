@@ -3,8 +3,10 @@
 //! As in Hive, the whole of the first value must be well formed, and whatever follows it is ignored.
 
 mod extractor;
+mod outline;
 mod path;
 mod render;
+mod shapes;
 
 use std::sync::Arc;
 
@@ -67,7 +69,7 @@ fn extract(paths: Vec<Option<Path>>) -> Scalar {
     Scalar::new(vec![HiveType::String], tuple_type(count), move |arguments, rows| {
         let texts = Text::columns(arguments)?;
         let mut columns: Vec<_> = (0..count).map(|_| TextBuilder::sharing(&arguments[0], rows)).collect();
-        let (mut scan, mut renderer, mut mended) = (extractor.scan(), Renderer::default(), String::new());
+        let (mut scan, mut renderer, mut mended) = (extractor.scan(rows), Renderer::default(), String::new());
         for row in 0..rows {
             let root = Text::row(&texts, row).and_then(|text| read(text, &mut mended, |text| scan.read(text)));
             for (index, column) in columns.iter_mut().enumerate() {
@@ -80,6 +82,13 @@ fn extract(paths: Vec<Option<Path>>) -> Scalar {
         text_struct(columns, rows)
     })
     .memoized()
+}
+
+/// A call with `parameters` that gives the one string that `extract` takes from the first of them.
+pub(crate) fn only_field(parameters: Vec<HiveType>, extract: Scalar) -> Scalar {
+    Scalar::new(parameters, HiveType::String, move |arguments, rows| {
+        Ok(Arc::clone(extract.kernel.evaluate(&arguments[..1], rows)?.as_struct().column(0)))
+    })
 }
 
 /// The value at the start of `text`, up to the end that `check` finds for it.
@@ -120,10 +129,7 @@ fn value_end(text: &str) -> Result<usize, Malformed> {
 fn get_json_object(call: &Call) -> Result<Scalar> {
     let parameters = <(Text, Text)>::parameters(call)?;
     if let Some(path) = call.constant_text(1) {
-        let kernel = extract(vec![Path::parse(path)]).kernel;
-        return Ok(Scalar::new(parameters, HiveType::String, move |arguments, rows| {
-            Ok(Arc::clone(kernel.evaluate(&arguments[..1], rows)?.as_struct().column(0)))
-        }));
+        return Ok(only_field(parameters, extract(vec![Path::parse(path)])));
     }
     call.map_text::<(Text, Text)>(|(text, path), out| {
         let (path, mut mended) = (Path::parse(path)?, String::new());

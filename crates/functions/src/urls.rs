@@ -1,14 +1,18 @@
 //! Takes URLs apart as `java.net.URL` does, which decodes and normalizes nothing.
 
+mod search;
+
 use std::net::Ipv6Addr;
 
-use memchr::{memchr, memchr2};
+use arrow::array::ArrayRef;
 use skep_types::HiveType;
 
 use crate::generators::{constant_names, text_struct, text_tuple, tuple_type};
+use crate::json::only_field;
 use crate::kernel::{Inputs, Text, TextBuilder};
 use crate::registry::Builtin;
-use crate::{Call, Generator, Result, Scalar};
+use crate::{Call, Generator, Result, Scalar, Value};
+use search::{Portable, Search};
 
 pub(crate) static FUNCTIONS: &[Builtin] = &[
     Builtin::scalar(
@@ -26,13 +30,17 @@ pub(crate) static FUNCTIONS: &[Builtin] = &[
 ];
 
 fn parse_url(call: &Call) -> Result<Scalar> {
-    let scalar = match call.arity(2..=3)? {
-        2 => call.map_text::<(Text, Text)>(|(url, part), _| Url::parse(url)?.get(&Part::named(part)?)),
-        _ => call.map_text::<(Text, Text, Text)>(
-            |(url, part, key), _| {
-                if part == "QUERY" { Url::parse(url)?.value(key) } else { None }
-            },
-        ),
+    let count = call.arity(2..=3)?;
+    if let Some(names) = (1..count).map(|index| call.constant_text(index)).collect::<Option<Vec<_>>>() {
+        let parameters =
+            if count == 2 { <(Text, Text)>::parameters(call)? } else { <(Text, Text, Text)>::parameters(call)? };
+        return Ok(only_field(parameters, url_parts(&[(names[0], names.get(1).copied())])));
+    }
+    let scalar = match count {
+        2 => call.map_text::<(Text, Text)>(|(url, part), _| Url::parse(url, Portable)?.get(&Part::named(part)?)),
+        _ => call.map_text::<(Text, Text, Text)>(|(url, part, key), _| {
+            if part == "QUERY" { Url::parse(url, Portable)?.value(key) } else { None }
+        }),
     };
     Ok(scalar?.memoized())
 }
@@ -58,17 +66,34 @@ pub fn url_parts(parts: &[(&str, Option<&str>)]) -> Scalar {
         })
         .collect();
     Scalar::new(vec![HiveType::String], tuple_type(parts.len()), move |arguments, rows| {
-        let urls = Text::columns(arguments)?;
-        let mut columns: Vec<_> = parts.iter().map(|_| TextBuilder::sharing(&arguments[0], rows)).collect();
-        for row in 0..rows {
-            let url = Text::row(&urls, row).and_then(Url::parse);
-            for (column, part) in columns.iter_mut().zip(&parts) {
-                column.push_from(row, url.as_ref().and_then(|url| url.get(part.as_ref()?)));
-            }
+        #[cfg(target_arch = "x86_64")]
+        if let Some(wide) = search::Wide::new() {
+            // SAFETY: `wide` shows that the processor has the instructions.
+            return unsafe { take_apart_widely(&parts, arguments, rows, wide) };
         }
-        text_struct(columns, rows)
+        take_apart(&parts, arguments, rows, Portable)
     })
     .memoized()
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx512bw,bmi1,bmi2")]
+fn take_apart_widely(parts: &[Option<Part>], arguments: &[Value], rows: usize, wide: search::Wide) -> Result<ArrayRef> {
+    take_apart(parts, arguments, rows, wide)
+}
+
+/// All that searches is inlined, and uses no closure, so that it gets the instructions of its caller.
+#[inline(always)]
+fn take_apart(parts: &[Option<Part>], arguments: &[Value], rows: usize, search: impl Search) -> Result<ArrayRef> {
+    let urls = Text::columns(arguments)?;
+    let mut columns: Vec<_> = parts.iter().map(|_| TextBuilder::sharing(&arguments[0], rows)).collect();
+    for row in 0..rows {
+        let url = if let Some(text) = Text::row(&urls, row) { Url::parse(text, search) } else { None };
+        for (column, part) in columns.iter_mut().zip(parts) {
+            column.push_from(row, if let (Some(url), Some(part)) = (&url, part) { url.get(part) } else { None });
+        }
+    }
+    text_struct(columns, rows)
 }
 
 enum Part {
@@ -103,7 +128,8 @@ impl Part {
 /// Java refuses any protocol that it has no handler for.
 const PROTOCOLS: [&str; 7] = ["http", "https", "ftp", "file", "mailto", "jar", "netdoc"];
 
-struct Url<'a> {
+struct Url<'a, S> {
+    search: S,
     protocol: &'static str,
     authority: Option<&'a str>,
     user_info: Option<&'a str>,
@@ -114,13 +140,14 @@ struct Url<'a> {
     fragment: Option<&'a str>,
 }
 
-impl<'a> Url<'a> {
-    #[inline]
-    fn parse(text: &'a str) -> Option<Self> {
+impl<'a, S: Search> Url<'a, S> {
+    #[inline(always)]
+    fn parse(text: &'a str, search: S) -> Option<Self> {
         let (protocol, rest) = split_protocol(text)?;
-        let path_end = memchr2(b'?', b'#', rest.as_bytes()).unwrap_or(rest.len());
-        let file_end = memchr(b'#', &rest.as_bytes()[path_end..]).map_or(rest.len(), |at| path_end + at);
+        let path_end = search.find(rest, *b"?#");
+        let file_end = search.find(rest, *b"#");
         let mut url = Self {
+            search,
             protocol,
             authority: None,
             user_info: None,
@@ -130,9 +157,8 @@ impl<'a> Url<'a> {
             fragment: rest.get(file_end + 1..),
         };
         if let Some(after) = rest[..path_end].strip_prefix("//").filter(|after| !after.starts_with("//")) {
-            // One pass finds the end of a plain host, and only the others are looked at again.
-            let stop = after.bytes().position(|byte| matches!(byte, b'/' | b':' | b'@' | b'[')).unwrap_or(after.len());
-            let authority = &after[..after[stop..].bytes().position(|b| b == b'/').map_or(after.len(), |at| stop + at)];
+            let stop = search.find(after, *b"/:@[");
+            let authority = &after[..search.find(after, *b"/")];
             (url.user_info, url.host) =
                 if stop == authority.len() { (None, authority) } else { split_authority(authority)? };
             url.authority = Some(authority);
@@ -142,7 +168,7 @@ impl<'a> Url<'a> {
         Some(url)
     }
 
-    #[inline]
+    #[inline(always)]
     fn get(&self, part: &Part) -> Option<&'a str> {
         match part {
             Part::Protocol => Some(self.protocol),
@@ -161,11 +187,11 @@ impl<'a> Url<'a> {
         self.file.get(self.path_length + 1..)
     }
 
-    #[inline]
+    #[inline(always)]
     fn value(&self, key: &str) -> Option<&'a str> {
         let mut rest = self.query()?;
         loop {
-            let end = memchr(b'&', rest.as_bytes()).unwrap_or(rest.len());
+            let end = self.search.find(rest, *b"&");
             if key.len() < end && rest.as_bytes()[key.len()] == b'=' && rest.starts_with(key) {
                 return Some(&rest[key.len() + 1..end]);
             }
@@ -174,7 +200,7 @@ impl<'a> Url<'a> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn split_protocol(text: &str) -> Option<(&'static str, &str)> {
     let is_bare = matches!(text.as_bytes(), [first, .., last] if *first.min(last) > b' ');
     let text = if is_bare { text } else { text.trim_matches(|c| c <= ' ') };

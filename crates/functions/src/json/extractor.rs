@@ -9,9 +9,14 @@ use skep_text::json::{Cursor, Keys, Malformed, START};
 
 use super::path::{Path, Step, follow};
 use super::render::Renderer;
+use super::shapes::Shapes;
+use super::value_end;
 
 /// The deepest that the pass recurses.
 const MAX_KEYS: usize = 32;
+
+/// Fewer texts than this do not repay learning their shapes.
+const LEAST_SHAPED_ROWS: usize = 32;
 
 pub(super) struct Extractor {
     /// The children of each node. Node 0 is the root.
@@ -49,8 +54,9 @@ impl Extractor {
         keys.take(MAX_KEYS).map(descend).collect()
     }
 
-    pub(super) fn scan(&self) -> Scan<'_> {
-        Scan { extractor: self, root: self.wanted(0), places: vec![Place::default(); self.nodes.len()] }
+    pub(super) fn scan(&self, rows: usize) -> Scan<'_> {
+        let shapes = (rows >= LEAST_SHAPED_ROWS).then(Shapes::new).flatten();
+        Scan { extractor: self, root: self.wanted(0), places: vec![Place::default(); self.nodes.len()], shapes }
     }
 
     fn wanted(&self, node: usize) -> Wanted {
@@ -96,16 +102,17 @@ impl Wanted {
 
 /// Where a value lies.
 #[derive(Clone, Copy, Default)]
-struct Place {
-    start: usize,
-    end: usize,
+pub(super) struct Place {
+    pub start: usize,
+    /// `None` if it is yet to be found.
+    pub end: Option<usize>,
     /// Whether it is a string without escapes.
-    plain: bool,
+    pub plain: bool,
 }
 
 impl Place {
-    fn of(Range { start, end }: Range<usize>) -> Self {
-        Self { start, end, plain: false }
+    pub fn of(Range { start, end }: Range<usize>) -> Self {
+        Self { start, end: Some(end), plain: false }
     }
 }
 
@@ -114,7 +121,7 @@ fn skip(cursor: &mut Cursor) -> Result<Place, Malformed> {
     match cursor.peek() {
         Some(b'"') => cursor.string().map(|string| Place {
             start: string.range.start - 1,
-            end: cursor.at,
+            end: Some(cursor.at),
             plain: !string.escaped,
         }),
         Some(b'{' | b'[') => { *cursor }.skip_value().inspect(|place| cursor.at = place.end).map(Place::of),
@@ -128,15 +135,22 @@ pub(super) struct Scan<'e> {
     root: Wanted,
     /// Where each node's value last occurred.
     places: Vec<Place>,
+    shapes: Option<Shapes>,
 }
 
 impl Scan<'_> {
     /// Checks the value at the start of `text`, and returns its end.
     #[inline]
     pub(super) fn read(&mut self, text: &str) -> Result<usize, Malformed> {
+        let known = self.shapes.as_mut().and_then(|shapes| shapes.recognize(text.as_bytes(), &mut self.places));
+        known.map_or_else(|| self.walk(text.as_bytes()), Ok)
+    }
+
+    fn walk(&mut self, text: &[u8]) -> Result<usize, Malformed> {
         self.places.fill(Place::default());
-        let mut cursor = Cursor::new(text.as_bytes());
+        let mut cursor = Cursor::new(text);
         self.root.read(&mut cursor, &mut self.places)?;
+        self.shapes.iter_mut().for_each(|shapes| shapes.learn(text, cursor.at, &self.places));
         Ok(cursor.at)
     }
 
@@ -150,9 +164,10 @@ impl Scan<'_> {
             place = Some(&self.places[nodes[taken]]).filter(|child| child.start > place.start)?;
             taken += 1;
         }
+        let end = place.end.or_else(|| Some(place.start + value_end(root.get(place.start..)?).ok()?))?;
         match &path.steps[taken..] {
-            [] if place.plain => root.get(place.start + 1..place.end - 1),
-            steps => renderer.text(follow(root.get(place.start..place.end)?, steps)?),
+            [] if place.plain => root.get(place.start + 1..end - 1),
+            steps => renderer.text(follow(root.get(place.start..end)?, steps)?),
         }
     }
 }

@@ -51,6 +51,27 @@ proptest! {
     }
 
     #[test]
+    fn texts_of_a_known_shape_give_what_they_give_alone(
+        models in vec(document(), 1..3),
+        edits in vec((any::<prop::sample::Index>(), 0..70_usize, "[{}\\[\\],:\"ab0019.e \\\\-]?|0\\.05|100"), 100),
+    ) {
+        let paths = ["$.a", "$.b", "$.a.a", "$.b.a", "$.a_key_of_many_letters[0]", "$.n", "$"].map(JsonPart::Path);
+        let texts = edits.iter().zip(models.iter().cycle()).map(|((place, padding, new), model)| {
+            // The padding moves the rest across the borders of the blocks.
+            let model = model.replace("\\u0061", "c").replace('\\', "/").replace("/\"", "/");
+            let text = format!(r#"{{"p":"{}","n":10.5,{} "#, "1".repeat(*padding), &model[1..]);
+            let mut places = text.char_indices().skip(7 + padding);
+            let (at, old) = places.nth(place.index(2 * text.len())).unwrap_or((text.len() - 1, ' '));
+            format!("{}{new}{}", &text[..at], &text[at + old.len_utf8()..])
+        });
+        let texts: Vec<_> = texts.collect();
+        let together = one_pass(&texts, &paths);
+        for (row, text) in texts.iter().enumerate() {
+            prop_assert_eq!(together.slice(row, 1), one_pass(std::slice::from_ref(text), &paths), "{}", text);
+        }
+    }
+
+    #[test]
     fn one_pass_gives_what_each_path_gives_alone(
         texts in vec(prop_oneof![3 => document(), 1 => damaged()], 1..30),
         paths in vec(r"\$(\.(a|b|a_key_of_many_letters)(\[[01*]\])?){0,3}", 1..8),

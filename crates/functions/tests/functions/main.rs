@@ -10,3 +10,4 @@ mod manual;
 mod numbers;
 mod registry;
 mod support;
+mod urls;
