@@ -38,20 +38,25 @@ impl Hasher {
     /// Hashes eight bytes or more.
     #[inline(always)]
     pub fn long(&self, bytes: &[u8]) -> u32 {
-        let [a, b, c, d] = self.0;
-        let len = bytes.len();
-        let pair = |at: usize, left: u64, right: u64| fold(word(bytes, at) ^ left, word(bytes, at + 8) ^ right);
-        let start = b.wrapping_add(len as u64);
-        finish(match len {
-            ..16 => fold(word(bytes, 0) ^ a, word(bytes, len - 8) ^ b).wrapping_add(start),
-            16..32 => (pair(0, a, b) ^ pair(len - 16, c, d)).wrapping_add(start),
-            _ => {
-                let (mut left, mut right, mut at) = (pair(0, a, b).wrapping_add(start), pair(16, c, d), 32);
-                while at + 32 < len {
-                    (left, right, at) = (pair(at, a, left), pair(at + 16, c, right), at + 32);
-                }
-                pair(len - 32, a, left) ^ pair(len - 16, c, right)
+        finish(hash_long(self.0, bytes))
+    }
+}
+
+/// Mixes eight bytes or more with four random words. The result wants one more multiplication.
+#[inline(always)]
+pub fn hash_long([a, b, c, d]: [u64; 4], bytes: &[u8]) -> u64 {
+    let len = bytes.len();
+    let pair = |at: usize, left: u64, right: u64| fold(word(bytes, at) ^ left, word(bytes, at + 8) ^ right);
+    let start = b.wrapping_add(len as u64);
+    match len {
+        ..16 => fold(word(bytes, 0) ^ a, word(bytes, len - 8) ^ b).wrapping_add(start),
+        16..=32 => (pair(0, a, b) ^ pair(len - 16, c, d)).wrapping_add(start),
+        _ => {
+            let (mut left, mut right, mut at) = (pair(0, a, b).wrapping_add(start), pair(16, c, d), 32);
+            while at + 32 < len {
+                (left, right, at) = (pair(at, a, left), pair(at + 16, c, right), at + 32);
             }
-        })
+            pair(len - 32, a, left) ^ pair(len - 16, c, right)
+        }
     }
 }

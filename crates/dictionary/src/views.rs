@@ -40,7 +40,7 @@ pub(crate) fn word(bytes: &[u8], at: usize) -> u64 {
 
 /// Compares two values of one length above [`INLINE_BYTES`]; the usual lengths need no call and no loop.
 #[inline(always)]
-pub(crate) fn long_equal(a: &[u8], b: &[u8]) -> bool {
+pub fn long_equal(a: &[u8], b: &[u8]) -> bool {
     let len = a.len();
     let b = &b[..len];
     match len {

@@ -8,7 +8,8 @@ use arrow::buffer::BooleanBuffer;
 use arrow::compute::take;
 use arrow::error::Result;
 
-use super::table::{END, Table};
+use super::index::END;
+use super::table::Table;
 use super::{Alone, JoinColumn};
 use crate::chunk::{BATCH_ROWS, Chunk, column_type, ranges};
 use crate::output::Chunks;
@@ -49,7 +50,7 @@ impl Probe {
                 matched[row as usize] = true;
                 while table.matched.get(partner as usize).is_some_and(|mark| !mark.load(Relaxed)) {
                     table.matched[partner as usize].store(true, Relaxed);
-                    partner = table.next_same(partner);
+                    partner = table.index.next_same(partner);
                 }
             }
         }
@@ -74,7 +75,7 @@ impl Probe {
             }
             own.push(row);
             partners.push(partner);
-            self.pending.extend(Some((row, self.table.next_same(partner))).filter(|&(_, next)| next != END));
+            self.pending.extend(Some((row, self.table.index.next_same(partner))).filter(|&(_, next)| next != END));
         }
         let (mut own, mut partners) = (UInt32Array::from(own), UInt32Array::from(partners));
         if let Some(condition) = &join.condition {

@@ -3,7 +3,10 @@
 //! One side is gathered into a [`Table`], and the other streams past it. If the first does not fit in memory, both are
 //! split by hash instead, and each pair of parts is joined on its own, with the smaller as the table.
 
+mod index;
+mod key_columns;
 mod matches;
+mod parts;
 mod table;
 
 use std::sync::Arc;
@@ -12,12 +15,12 @@ use arrow::array::{ArrayRef, BooleanArray, RecordBatch};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use arrow::error::{ArrowError, Result};
 
+use self::index::Index;
 use self::matches::Probe;
 use self::table::Table;
 use crate::chunk::{Chunk, Footprint, column_type, column_types};
-use crate::exchange::{Part, Scatter, gather_each};
-use crate::keys::hash_rows;
-use crate::output::{Chunks, no_rows};
+use crate::exchange::Scatter;
+use crate::output::no_rows;
 use crate::resources::Reservation;
 use crate::{Output, Resources};
 
@@ -142,8 +145,7 @@ impl HashJoin {
     /// Adds rows of the first side.
     pub fn gather(&self, sink: &mut JoinSink, batch: &RecordBatch) -> Result<()> {
         let chunk = Chunk::of(batch).expanded()?.trimmed()?;
-        // The table copies the columns once more, and adds its slots and links.
-        let bytes = Footprint::of(&chunk.columns) + chunk.rows * (Table::BYTES_A_ROW + 16 * chunk.columns.len());
+        let bytes = Footprint::of(&chunk.columns) + Table::extra_bytes(chunk.rows, chunk.columns.len());
         sink.reservation.resize(sink.reservation.bytes() + bytes);
         sink.held.push(chunk);
         if self.resources.is_short() || !sink.scatter.is_empty() { self.scatter(sink, 0) } else { Ok(()) }
@@ -151,18 +153,15 @@ impl HashJoin {
 
     fn scatter(&self, sink: &mut JoinSink, side: usize) -> Result<()> {
         sink.reservation.resize(0);
-        for chunk in std::mem::take(&mut sink.held).into_iter().filter(|chunk| chunk.rows > 0) {
-            let hashes = hash_rows(&chunk.select(&self.join.sides[side].keys), chunk.rows, 0)?;
-            sink.scatter.push(chunk, &hashes)?;
-        }
-        Ok(())
+        let mut held = std::mem::take(&mut sink.held).into_iter();
+        held.try_for_each(|chunk| parts::scatter(&self.join.sides[side], chunk, 0, &mut sink.scatter))
     }
 
     /// Ends the first side.
     pub fn build(self, mut sinks: Vec<JoinSink>) -> Result<BuiltJoin> {
         let rows: usize = sinks.iter().flat_map(|sink| &sink.held).map(|chunk| chunk.rows).sum();
         let mut table = None;
-        if rows < Table::MAX_ROWS && sinks.iter().all(|sink| sink.scatter.is_empty()) {
+        if rows < Index::MAX_ROWS && sinks.iter().all(|sink| sink.scatter.is_empty()) {
             let chunks = sinks.iter_mut().flat_map(|sink| sink.held.drain(..)).collect();
             table = Some(Arc::new(Table::new(&self.join, 0, chunks)?));
         } else {
@@ -184,6 +183,11 @@ impl BuiltJoin {
     /// An empty sink.
     pub fn sink(&self) -> JoinSink {
         self.run.sink()
+    }
+
+    /// Whether the first side had to be split. Then all the output comes from [`Self::finish`].
+    pub fn is_split(&self) -> bool {
+        self.table.is_none()
     }
 
     /// Adds rows of the second side, and gives as much of the output as they settle, in batches that may be empty.
@@ -212,27 +216,9 @@ impl BuiltJoin {
             if let Some(table) = table {
                 return Ok(matches::table_rows_alone(table));
             }
-            let parts = |sinks: Vec<JoinSink>| gather_each(sinks.into_iter().map(|sink| sink.scatter).collect());
-            let second = parts(second).into_iter().chain(std::iter::repeat_with(Part::default));
-            for (first, second) in parts(first).into_iter().zip(second) {
-                let join = Arc::clone(&run.join);
-                queue.add(move |_| join_parts(&join, first, second));
-            }
+            let scatters = [first, second].map(|sinks| sinks.into_iter().map(|sink| sink.scatter).collect());
+            parts::queue_pairs(&run.join, &run.resources, scatters, 1, queue);
             no_rows()
         })
     }
-}
-
-/// Taking the smaller part as the table also copes with a key that has most rows of one side.
-fn join_parts(join: &Arc<Join>, first: Part, second: Part) -> Result<Chunks> {
-    let (side, held, streamed) = if first.bytes <= second.bytes { (0, first, second) } else { (1, second, first) };
-    let table = Arc::new(Table::new(join, side, held.into_chunks().collect::<Result<_>>()?)?);
-    let probed = Arc::clone(&table);
-    let matched = streamed.into_chunks().flat_map(move |chunk| -> Chunks {
-        match chunk.and_then(|chunk| Probe::new(Arc::clone(&probed), chunk)) {
-            Ok(probe) => Box::new(probe),
-            Err(error) => Box::new(std::iter::once(Err(error))),
-        }
-    });
-    Ok(Box::new(matched.chain(std::iter::once_with(|| matches::table_rows_alone(table)).flatten())))
 }

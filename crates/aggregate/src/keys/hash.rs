@@ -1,6 +1,6 @@
 //! Hashes of keys, seeded per process so that no input can be prepared to collide.
 
-use std::hash::{BuildHasher, Hasher};
+use std::hash::BuildHasher;
 use std::sync::LazyLock;
 
 use arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray, UInt64Array};
@@ -8,7 +8,7 @@ use arrow::compute::take;
 use arrow::datatypes::{DataType, UInt32Type};
 use arrow::error::Result;
 use foldhash::fast::RandomState;
-use skep_dictionary::{INLINE_BYTES, view_bytes, view_len};
+use skep_dictionary::{INLINE_BYTES, hash_long, view_bytes, view_len};
 
 use super::{as_bytes, fixed_bits, to_words};
 use crate::chunk::expand;
@@ -17,7 +17,7 @@ static RANDOM: LazyLock<RandomState> = LazyLock::new(RandomState::default);
 
 /// One of many unrelated hash functions. Its high bits are its best.
 #[derive(Clone, Copy)]
-pub(super) struct WordHasher([u64; 2]);
+pub(super) struct WordHasher([u64; 4]);
 
 #[inline(always)]
 #[expect(clippy::cast_possible_truncation, reason = "both halves of the product are used")]
@@ -34,7 +34,7 @@ impl WordHasher {
 
     /// For splitting rows that have been split `level` times before, and so agree in the earlier levels' hashes.
     pub fn for_level(level: u32) -> Self {
-        Self([0, 1].map(|half| fold(RANDOM.hash_one((level, half)), 0x9e37_79b9_7f4a_7c15)))
+        Self([0, 1, 2, 3].map(|word| fold(RANDOM.hash_one((level, word)), 0x9e37_79b9_7f4a_7c15)))
     }
 
     #[inline(always)]
@@ -48,14 +48,12 @@ impl WordHasher {
     /// The hash of each value. That of a NULL is zero.
     #[expect(clippy::cast_possible_truncation, reason = "both halves of the view are used")]
     pub fn hash_bytes(self, array: &BinaryViewArray) -> Vec<u64> {
-        let (start, buffers) = (RANDOM.build_hasher(), array.data_buffers());
+        let buffers = array.data_buffers();
         let hash = |view: &u128| {
             if view_len(*view) <= INLINE_BYTES {
                 return self.hash(&[*view as u64, (view >> 64) as u64]);
             }
-            let mut hasher = start.clone();
-            hasher.write(view_bytes(view, buffers));
-            self.hash(&[hasher.finish(), view_len(*view) as u64])
+            self.hash(&[hash_long(self.0, view_bytes(view, buffers))])
         };
         let mut hashes: Vec<u64> = array.views().iter().map(hash).collect();
         if let Some(nulls) = array.nulls() {
@@ -68,23 +66,30 @@ impl WordHasher {
 /// A hash of each row's values, for splitting at `level`.
 pub(crate) fn hash_rows(columns: &[ArrayRef], rows: usize, level: u32) -> Result<Vec<u64>> {
     let hasher = WordHasher::for_level(level);
-    let mut hashes = vec![0; rows];
-    let mut mix =
-        |words: &[u64]| hashes.iter_mut().zip(words).for_each(|(hash, &word)| *hash = hasher.hash(&[*hash, word]));
+    let mix = |hashes: &mut Option<Vec<u64>>, words: &[u64]| match hashes {
+        Some(hashes) => hashes.iter_mut().zip(words).for_each(|(hash, &word)| *hash = hasher.hash(&[*hash, word])),
+        None => *hashes = Some(words.iter().map(|&word| hasher.hash(&[word])).collect()),
+    };
+    // The hashes of a first column of strings are good as they are.
+    let add = |hashes: &mut Option<Vec<u64>>, own: Vec<u64>| match hashes {
+        Some(_) => mix(hashes, &own),
+        None => *hashes = Some(own),
+    };
+    let mut hashes = None;
     for column in columns {
         if let Some(dictionary) = column.as_dictionary_opt::<UInt32Type>()
             && dictionary.values().data_type() == &DataType::Utf8View
             && dictionary.values().len() < rows
         {
             let entries = UInt64Array::from(hasher.hash_bytes(&as_bytes(dictionary.values())?));
-            mix(&to_words(&take(&entries, dictionary.keys(), None)?)?[0]);
+            add(&mut hashes, to_words(&take(&entries, dictionary.keys(), None)?)?.swap_remove(0).into());
             continue;
         }
         let column = expand(column)?;
         match fixed_bits(column.data_type()) {
-            Some(_) => to_words(&column)?.iter().for_each(|words| mix(words)),
-            None => mix(&hasher.hash_bytes(&as_bytes(&column)?)),
+            Some(_) => to_words(&column)?.iter().for_each(|words| mix(&mut hashes, words)),
+            None => add(&mut hashes, hasher.hash_bytes(&as_bytes(&column)?)),
         }
     }
-    Ok(hashes)
+    Ok(hashes.unwrap_or_else(|| vec![0; rows]))
 }

@@ -1,0 +1,82 @@
+//! The keys of some rows of a join, in a form that is quick to compare.
+
+use std::hint::black_box;
+use std::ops::Range;
+
+use arrow::array::{Array, ArrayRef, BinaryViewArray};
+use arrow::buffer::{NullBuffer, ScalarBuffer};
+use arrow::error::Result;
+use skep_dictionary::{INLINE_BYTES, long_equal, view_bytes, view_len};
+
+use crate::chunk::slice_all;
+use crate::keys::{as_bytes, fixed_bits, hash_rows, to_words};
+
+pub(super) struct KeyColumns {
+    arrays: Vec<ArrayRef>,
+    /// Where NULL equals NULL, each key also has a column here that says which rows are.
+    words: Vec<ScalarBuffer<u64>>,
+    strings: Vec<BinaryViewArray>,
+    /// The rows whose key can equal anything, if not all.
+    pub usable: Option<NullBuffer>,
+}
+
+impl KeyColumns {
+    pub fn new(arrays: Vec<ArrayRef>, nulls_match: bool) -> Result<Self> {
+        let (mut words, mut strings, mut usable) = (Vec::new(), Vec::new(), None);
+        for array in &arrays {
+            let nulls = array.logical_nulls().filter(|nulls| nulls.null_count() > 0);
+            if fixed_bits(array.data_type()).is_some() {
+                words.extend(to_words(array)?);
+            } else {
+                let bytes = as_bytes(array)?;
+                strings.push(if nulls_match && nulls.is_some() { with_empty_nulls(&bytes) } else { bytes });
+            }
+            if nulls_match {
+                let is_null = |row| nulls.as_ref().is_some_and(|nulls| nulls.is_null(row));
+                words.push((0..array.len()).map(|row| u64::from(is_null(row))).collect());
+            } else {
+                usable = NullBuffer::union(usable.as_ref(), nulls.as_ref());
+            }
+        }
+        Ok(Self { arrays, words, strings, usable })
+    }
+
+    pub fn hashes(&self, rows: Range<usize>, level: u32) -> Result<Vec<u64>> {
+        hash_rows(&slice_all(&self.arrays, rows.clone()), rows.len(), level)
+    }
+
+    #[inline(always)]
+    pub fn equal(&self, row: usize, other: &Self, other_row: usize) -> bool {
+        let same_string = |(own, other): (&BinaryViewArray, &BinaryViewArray)| {
+            let (view, other_view) = (&own.views()[row], &other.views()[other_row]);
+            if view_len(*view) <= INLINE_BYTES || view_len(*view) != view_len(*other_view) {
+                return view == other_view;
+            }
+            long_equal(view_bytes(view, own.data_buffers()), view_bytes(other_view, other.data_buffers()))
+        };
+        self.words.iter().zip(&other.words).all(|(own, other)| own[row] == other[other_row])
+            && self.strings.iter().zip(&other.strings).all(same_string)
+    }
+
+    /// Brings the keys of `rows` into the cache. No load here waits for another, so their misses overlap.
+    pub fn warm(&self, rows: &[u32]) {
+        for words in &self.words {
+            black_box(rows.iter().fold(0, |all, &row| all | words[row as usize]));
+        }
+        for strings in &self.strings {
+            let views: Vec<_> = rows.iter().map(|&row| strings.views()[row as usize]).collect();
+            let ends = |view| {
+                let bytes = view_bytes(view, strings.data_buffers());
+                bytes.first().unwrap_or(&0) | bytes.last().unwrap_or(&0)
+            };
+            black_box(
+                views.iter().filter(|&&view| view_len(view) > INLINE_BYTES).fold(0, |all, view| all | ends(view)),
+            );
+        }
+    }
+}
+
+/// What lies under a NULL is arbitrary, and must not be compared.
+fn with_empty_nulls(strings: &BinaryViewArray) -> BinaryViewArray {
+    BinaryViewArray::from_iter_values(strings.iter().map(Option::unwrap_or_default))
+}
