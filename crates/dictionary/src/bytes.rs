@@ -223,7 +223,8 @@ impl BytesDictionary {
     /// The distinct values as an array, indexed by id. Nothing is copied.
     pub fn into_array(self) -> BinaryViewArray {
         let buffers: Vec<_> = self.blocks.into_iter().map(Buffer::from_vec).collect();
-        BinaryViewArray::new(self.views.into(), buffers, None)
+        // SAFETY: `insert` kept each view as it came, or pointed it at the copy that it made of its bytes.
+        unsafe { BinaryViewArray::new_unchecked(self.views.into(), buffers, None) }
     }
 
     /// The bounds of the values behind `ids`. Where ids repeat, each distinct value is compared once.

@@ -6,7 +6,7 @@ use arrow::array::{Array, ArrayRef, AsArray, NullArray, UInt32Array, UInt64Array
 use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::compute::take;
 use arrow::datatypes::{DataType, UInt64Type};
-use arrow::error::Result;
+use arrow::error::{ArrowError, Result};
 
 use super::hash::WordHasher;
 use super::physical::{from_bytes, from_words};
@@ -101,7 +101,7 @@ impl KeyEncoder {
         let width = self.codec.width;
         keys.clear();
         keys.resize(rows * width, 0);
-        for ((_, coding), column) in self.codec.columns.iter().zip(columns) {
+        for ((data_type, coding), column) in self.codec.columns.iter().zip(columns) {
             match coding {
                 Coding::Number { words, null } => {
                     let column = expand(column)?;
@@ -113,6 +113,13 @@ impl KeyEncoder {
                     }
                 }
                 &Coding::Text(text) => {
+                    let values = column.as_any_dictionary_opt().map_or(column, |dictionary| dictionary.values());
+                    if *data_type == DataType::Utf8View && values.data_type() != data_type {
+                        return Err(ArrowError::InvalidArgumentError(format!(
+                            "a key of strings came as {}",
+                            values.data_type()
+                        )));
+                    }
                     let (field, shared) = &self.codec.texts[text];
                     if !self.texts[text].write_known(column, *field, keys, width) {
                         self.texts[text].encode(shared, column, &mut self.ids)?;
@@ -171,8 +178,10 @@ impl KeyEncoder {
     pub fn into_decoder(self) -> Result<KeyDecoder> {
         let text_types = self.codec.columns.iter().filter(|(_, coding)| matches!(coding, Coding::Text(_)));
         let texts = self.texts.into_iter().zip(&self.codec.texts).zip(text_types);
-        let values =
-            texts.map(|((text, (_, shared)), (data_type, _))| from_bytes(data_type, text.into_values(shared)?));
+        let values = texts.map(|((text, (_, shared)), (data_type, _))| {
+            // SAFETY: the values are those of columns that `encode` took, which checks their type.
+            unsafe { from_bytes(data_type, text.into_values(shared)?) }
+        });
         Ok(KeyDecoder { values: values.collect::<Result<_>>()?, codec: self.codec })
     }
 }

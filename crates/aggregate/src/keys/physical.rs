@@ -80,9 +80,14 @@ pub(crate) fn as_bytes(array: &ArrayRef) -> Result<BinaryViewArray> {
 }
 
 /// Undoes [`as_bytes`] for an array with no NULLs.
-pub(super) fn from_bytes(data_type: &DataType, bytes: BinaryViewArray) -> Result<ArrayRef> {
+///
+/// # Safety
+///
+/// Each value must be one that [`as_bytes`] gave for `data_type`.
+pub(super) unsafe fn from_bytes(data_type: &DataType, bytes: BinaryViewArray) -> Result<ArrayRef> {
     Ok(match data_type {
-        DataType::Utf8View => Arc::new(bytes.to_string_view()?),
+        // SAFETY: the values were strings.
+        DataType::Utf8View => Arc::new(unsafe { bytes.to_string_view_unchecked() }),
         DataType::BinaryView => Arc::new(bytes),
         other => {
             let converter = row_converter(std::slice::from_ref(other))?;

@@ -4,9 +4,11 @@
 //! Then the shared dictionary closes for good, and each table numbers further values on its own, above the shared
 //! ones. So a value is either shared everywhere or local everywhere.
 
-use std::sync::{Arc, OnceLock, PoisonError, RwLock};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 
 use arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray, DictionaryArray, UInt32Array};
+use arrow::buffer::BooleanBuffer;
 use arrow::compute::take;
 use arrow::datatypes::UInt32Type;
 use arrow::error::Result;
@@ -14,10 +16,14 @@ use skep_dictionary::{BytesDictionary, spread, valid_values};
 
 use super::{BitField, as_bytes};
 use crate::chunk::{concat_arrays, expand};
+use crate::output::lock;
 use crate::values::narrow;
 
 const SHARED_VALUES: usize = 1 << 14;
-const SHARED_BYTES: usize = 2 << 20;
+
+/// The shared dictionary grows beyond [`SHARED_VALUES`], up to these limits, while new values are becoming rarer.
+const MOST_SHARED_VALUES: usize = 1 << 16;
+const SHARED_BYTES: usize = 4 << 20;
 
 /// A column whose first rows have this many values, with hardly a repeat, shares none.
 const RICH_START: usize = 1000;
@@ -32,11 +38,15 @@ pub(super) struct SharedValues {
     dictionary: RwLock<BytesDictionary>,
     /// The size of the dictionary once it is closed. Set only under its write lock.
     closed_at: OnceLock<u32>,
+    /// How many values have been looked for.
+    asked: AtomicUsize,
+    /// The dictionary as it was last wanted by a finished table.
+    array: Mutex<Option<BinaryViewArray>>,
 }
 
 impl SharedValues {
     pub fn none() -> Self {
-        Self { dictionary: RwLock::default(), closed_at: 0.into() }
+        Self { closed_at: 0.into(), ..Self::default() }
     }
 
     /// Appends the position of each of `views`, or [`UNKNOWN`]. Returns whether all were found.
@@ -47,6 +57,7 @@ impl SharedValues {
             !positions.contains(&UNKNOWN)
         };
         let was_closed = self.closed_at.get().is_some();
+        let asked = if was_closed { 0 } else { self.asked.fetch_add(views.len(), Relaxed) + views.len() };
         let found = find_all(&self.dictionary.read().unwrap_or_else(PoisonError::into_inner), positions);
         if found || was_closed {
             return found;
@@ -55,15 +66,16 @@ impl SharedValues {
         if self.closed_at.get().is_some() {
             return find_all(&dictionary, positions);
         }
-        let was_empty = dictionary.is_empty();
-        positions.clear();
-        dictionary.intern_views(views, source.data_buffers(), positions);
-        if was_empty && may_be_rich && dictionary.len() >= RICH_START.max(views.len() / 10 * 9) {
+        let before = dictionary.len();
+        intern_unknown(&mut dictionary, views, source, 0, positions);
+        if before == 0 && may_be_rich && dictionary.len() >= RICH_START.max(views.len() - views.len() / 50) {
             *dictionary = BytesDictionary::new();
             self.closed_at.get_or_init(|| 0);
             return find_all(&dictionary, positions);
         }
-        if dictionary.len() > SHARED_VALUES || dictionary.memory_size() > SHARED_BYTES {
+        let is_filling = 5 * (dictionary.len() - before) * asked < 4 * dictionary.len() * views.len();
+        let most = if is_filling { MOST_SHARED_VALUES } else { SHARED_VALUES };
+        if dictionary.len() > most || dictionary.memory_size() > SHARED_BYTES {
             self.closed_at.get_or_init(|| narrow(dictionary.len()));
         }
         true
@@ -75,8 +87,25 @@ impl SharedValues {
     }
 
     fn to_array(&self) -> BinaryViewArray {
-        self.dictionary.read().unwrap_or_else(PoisonError::into_inner).clone().into_array()
+        let (dictionary, mut array) =
+            (self.dictionary.read().unwrap_or_else(PoisonError::into_inner), lock(&self.array));
+        array.take_if(|array| array.len() != dictionary.len());
+        array.get_or_insert_with(|| dictionary.clone().into_array()).clone()
     }
+}
+
+/// Enters the `views` whose id is [`UNKNOWN`], and gives them the dictionary's ids, counted from `first`.
+fn intern_unknown(
+    dictionary: &mut BytesDictionary,
+    views: &[u128],
+    source: &BinaryViewArray,
+    first: u32,
+    ids: &mut [u32],
+) {
+    let is_unknown = BooleanBuffer::collect_bool(ids.len(), |row| ids[row] == UNKNOWN);
+    let (unknown, mut found): (Vec<_>, _) = (is_unknown.set_indices().map(|row| views[row]).collect(), Vec::new());
+    dictionary.intern_views(&unknown, source.data_buffers(), &mut found);
+    is_unknown.set_indices().zip(found).for_each(|(row, id)| ids[row] = first + id);
 }
 
 /// One table's side of a column.
@@ -133,12 +162,7 @@ impl TextIds {
         if shared.first_local() == 1 {
             self.local.intern_views(&views, values.data_buffers(), ids);
         } else if !shared.find(&views, values, may_be_rich, ids) {
-            let rest: Vec<u128> =
-                views.iter().zip(&*ids).filter(|&(_, &id)| id == UNKNOWN).map(|(&view, _)| view).collect();
-            let mut local = Vec::new();
-            self.local.intern_views(&rest, values.data_buffers(), &mut local);
-            let shared_count = shared.first_local() - 1;
-            ids.iter_mut().filter(|id| **id == UNKNOWN).zip(local).for_each(|(id, local)| *id = shared_count + local);
+            intern_unknown(&mut self.local, &views, values, shared.first_local() - 1, ids);
         }
         ids.iter_mut().for_each(|id| *id += 1);
         spread(ids, values.nulls(), 0);
@@ -165,28 +189,28 @@ impl TextIds {
         };
         look_up(&self.entry_ids, ids);
         if self.unknown_entries > 0 && ids.contains(&UNKNOWN) {
-            let fresh = UInt32Array::from(self.choose_entries(&keys, ids));
+            let fresh = UInt32Array::from(self.choose_entries(&keys));
             let may_be_rich = entries.len() > SHARED_VALUES / 2;
             self.encode_values(shared, &as_bytes(&take(entries, &fresh, None)?)?, may_be_rich, ids);
-            for (&key, &id) in fresh.values().iter().zip(&*ids) {
-                self.unknown_entries -=
-                    usize::from(std::mem::replace(&mut self.entry_ids[key as usize], id) == UNKNOWN);
-            }
+            fresh.values().iter().zip(&*ids).for_each(|(&key, &id)| self.entry_ids[key as usize] = id);
+            self.unknown_entries -= fresh.len();
             look_up(&self.entry_ids, ids);
         }
         spread(ids, array.nulls(), 0);
         Ok(())
     }
 
-    /// The unknown entries to look up now: all of a small dictionary, else those that `keys`, with these `ids`, use.
-    fn choose_entries(&self, keys: &[u32], ids: &[u32]) -> Vec<u32> {
+    /// The unknown entries to look up now: all of a small dictionary, else those that `keys` use, each once.
+    fn choose_entries(&mut self, keys: &[u32]) -> Vec<u32> {
         if self.entry_ids.len() <= SMALL_DICTIONARY && self.local.len() < SHARED_VALUES {
             return (0..narrow(self.entry_ids.len())).filter(|&key| self.entry_ids[key as usize] == UNKNOWN).collect();
         }
         let (mut fresh, mut count) = (vec![0; keys.len()], 0);
-        for (&key, &id) in keys.iter().zip(ids) {
+        for &key in keys {
+            let id = &mut self.entry_ids[key as usize];
             fresh[count] = key;
-            count += usize::from(id == UNKNOWN);
+            count += usize::from(*id == UNKNOWN);
+            *id = (*id).min(UNKNOWN - 1);
         }
         fresh.truncate(count);
         fresh
@@ -209,6 +233,9 @@ impl TextIds {
     pub fn into_values(self, shared: &SharedValues) -> Result<BinaryViewArray> {
         if shared.first_local() == 1 {
             return Ok(self.into_local());
+        }
+        if self.local.is_empty() {
+            return Ok(shared.to_array());
         }
         Ok(concat_arrays(&[&shared.to_array(), &self.into_local()])?.as_binary_view().clone())
     }
