@@ -10,6 +10,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use rustix::fs::{CWD, RenameFlags};
+use skep_store::Stores;
 
 use crate::error::{Context, Result};
 
@@ -65,6 +66,7 @@ pub(crate) const MANY_SYNCS: usize = 128;
 #[derive(Clone, Default)]
 pub(crate) struct Disk {
     pub observer: Option<Arc<dyn Observer>>,
+    pub stores: Stores,
 }
 
 impl fmt::Debug for Disk {
@@ -74,6 +76,10 @@ impl fmt::Debug for Disk {
 }
 
 impl Disk {
+    pub fn unobserved(stores: &Stores) -> Self {
+        Self { observer: None, stores: stores.clone() }
+    }
+
     pub fn run<T>(&self, operation: Operation, path: &Path, act: impl FnOnce() -> io::Result<T>) -> Result<T> {
         let allowed = self.observer.as_ref().map_or(Ok(()), |observer| observer.before(operation, path));
         allowed.and_then(|()| act()).context(operation.verb(), path)

@@ -48,6 +48,12 @@ pub enum Error {
     Conflict { what: String },
     #[error("{what} is over the limit of {limit}\nhelp: {help}")]
     Limit { what: String, limit: usize, help: &'static str },
+    #[error(
+        "the statement has no stage in {}: it has ended, or this machine does not share that folder\n\
+         help: mount the folder at the same path on every machine",
+        .folder.display()
+    )]
+    NoStage { folder: PathBuf },
     /// The record of an interrupted commit cannot be acted on.
     #[error("{} records an interrupted write, but {reason}", .intent.display())]
     Unrecoverable { intent: PathBuf, reason: String },

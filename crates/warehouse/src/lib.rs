@@ -36,6 +36,7 @@
 
 mod catalog;
 mod commit;
+mod delegation;
 mod disk;
 mod error;
 mod format;
@@ -53,6 +54,7 @@ mod writer;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub use delegation::Delegation;
 pub use disk::{Observer, Operation};
 pub use error::{Error, Result};
 pub use format::{Classes, FileFormat};
@@ -62,11 +64,12 @@ pub use merge::Merge;
 pub use model::{
     DEFAULT_DATABASE, Database, Partition, PartitionValues, Properties, Table, TableColumn, TableKind, TableName, View,
 };
-pub use snapshot::Snapshot;
+pub use skep_store::Stores;
+pub use snapshot::{SharedSnapshot, Snapshot};
 pub use storage::{Bucketing, LAZY_SIMPLE_SERDE, SortColumn, Storage};
 pub use transaction::{Destination, Target, Transaction, WriteMode, Written};
 pub use warehouse::{Discovery, MAX_COLUMNS, Transfer, Warehouse};
-pub use writer::{MAX_PARTITIONS, PartitionedWriter, Worker, WriteOptions};
+pub use writer::{MAX_PARTITIONS, PartitionedWriter, Receipt, Worker, WriteOptions};
 
 /// Goes on after another thread's panic: a write that was part of it is never committed, and must still clean up.
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -4,13 +4,15 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use crate::disk::{if_present, names_in};
 use crate::error::{Context, Error, Result};
 use crate::layout::{is_hidden, parse_folder_name};
 use crate::model::{Partition, Table};
 
 /// A file in a [`Snapshot`](crate::Snapshot).
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct DataFile {
     /// Where it was when listed. Open it through [`Snapshot::open`](crate::Snapshot::open).
     pub path: PathBuf,

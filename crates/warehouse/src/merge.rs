@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::listing::DataFile;
 use crate::model::{Partition, Table};
 use crate::update::Update;
-use crate::writer::{PartitionedWriter, WriteOptions};
+use crate::writer::{Assignment, PartitionedWriter, WriteOptions};
 
 /// Files of one folder, and the file that is to replace them.
 #[derive(Debug)]
@@ -49,7 +49,8 @@ impl PendingMerge {
         folder.extend(within);
         // Like an export, it has its one file even without rows.
         let options = WriteOptions { threads: 1, file_size: u64::MAX, keep_order: true, ..options };
-        let writer = Arc::new(PartitionedWriter::new(contents, Vec::new(), options, true, &[], stage)?);
+        let assignment = Assignment { table: contents, static_values: Vec::new(), is_export: true, kept: Vec::new() };
+        let writer = Arc::new(PartitionedWriter::new(assignment, options, stage)?);
         Ok(Self { writer, folder, sources: sources.iter().map(|&file| file.clone()).collect(), name })
     }
 

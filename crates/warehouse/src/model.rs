@@ -34,7 +34,7 @@ pub struct Database {
 }
 
 /// The full name of a table or view.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct TableName {
     /// The database.
     pub database: String,
@@ -105,7 +105,7 @@ impl TableColumn {
 }
 
 /// A table or a view.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Table {
     /// The full name.
     pub name: TableName,
@@ -177,7 +177,7 @@ impl Table {
 }
 
 /// One partition of a table.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Partition {
     /// The values of the partition columns.
     pub values: PartitionValues,

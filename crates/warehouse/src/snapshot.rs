@@ -7,8 +7,11 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use crate::commit::{Lease, STATE, Site, displaced_paths};
-use crate::disk::{if_present, names_in};
+use serde::{Deserialize, Serialize};
+use skep_store::Stores;
+
+use crate::commit::{Lease, Lock, STATE, Site, displaced_paths};
+use crate::disk::{Disk, if_present, names_in};
 use crate::error::{Error, Result};
 use crate::listing::{DataFile, data_files, partition_folders};
 use crate::locked;
@@ -21,6 +24,7 @@ use crate::warehouse::Warehouse;
 pub struct Snapshot {
     pub(crate) listing: Arc<Listing>,
     site: Site,
+    /// `None` where another process holds it.
     lease: Option<Lease>,
     /// The sites of partitions that lie outside the table's folder. The table's lease covers them.
     elsewhere: Vec<Site>,
@@ -28,7 +32,22 @@ pub struct Snapshot {
     found: Mutex<HashMap<u64, PathBuf>>,
 }
 
-#[derive(Debug)]
+/// A [`Snapshot`] on its way to another process. It holds no secret.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SharedSnapshot {
+    listing: Listing,
+    root: PathBuf,
+}
+
+impl SharedSnapshot {
+    /// The same partitions and files, which can be opened for as long as the original lives. It needs no catalog.
+    pub fn into_snapshot(self, stores: &Stores) -> Snapshot {
+        let site = Site { root: self.root, disk: Disk::unobserved(stores) };
+        Snapshot { listing: Arc::new(self.listing), site, lease: None, elsewhere: Vec::new(), found: Mutex::default() }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Listing {
     pub table: TableName,
     pub partitions: Vec<Partition>,
@@ -129,6 +148,11 @@ impl Snapshot {
         &self.listing.files
     }
 
+    /// Describes this to another process. Keep it until that has finished reading.
+    pub fn share(&self) -> SharedSnapshot {
+        SharedSnapshot { listing: Listing::clone(&self.listing), root: self.site.root.clone() }
+    }
+
     /// Opens a file, even if another process has since overwritten or dropped it.
     pub fn open(&self, file: &DataFile) -> io::Result<File> {
         if let Some(open) = open_if_same(&file.path, file)? {
@@ -143,13 +167,18 @@ impl Snapshot {
         File::open(&file.path)
     }
 
+    /// Keeps commits out of a site. Only the original may finish an interrupted one, which takes the catalog.
+    fn settle(&self, site: &Site) -> Result<Option<Lock>> {
+        if self.lease.is_some() { site.share() } else { site.share_as_it_is() }
+    }
+
     fn search(&self, file: &DataFile) -> Result<Option<File>> {
         let open = |path: &Path| open_if_same(path, file).ok().flatten();
         // The commit may have been that of any table whose folder holds this file.
         let roots = file.path.ancestors().skip(1).chain(self.site.root.ancestors());
         for root in roots.filter(|root| root.join(STATE).exists()) {
             let site = Site { root: root.into(), disk: self.site.disk.clone() };
-            let _settled = site.share()?;
+            let _settled = self.settle(&site)?;
             // The commit may also have been undone.
             if let Some(open) =
                 open(&file.path).or(displaced_paths(&site, file.inode)?.iter().find_map(|path| open(path)))
@@ -161,7 +190,7 @@ impl Snapshot {
         if let Some(open) = found.get(&file.inode).and_then(|path| open(path)) {
             return Ok(Some(open));
         }
-        let _settled = self.site.share()?;
+        let _settled = self.settle(&self.site)?;
         found.clear();
         index(&self.site.root, &mut found);
         Ok(found.get(&file.inode).and_then(|path| open(path)))

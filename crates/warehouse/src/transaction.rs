@@ -9,6 +9,7 @@ use skep_types::Column;
 
 use crate::catalog::Records;
 use crate::commit::{Action, Change, NewFile, SOURCES};
+use crate::delegation::Delegation;
 use crate::disk::{if_present, names_in};
 use crate::error::{Context, Error, Result};
 use crate::guard::Owner;
@@ -20,7 +21,7 @@ use crate::snapshot::{Listing, Snapshot};
 use crate::storage::Storage;
 use crate::update::{Update, check_unchanged};
 use crate::warehouse::{Warehouse, check_table};
-use crate::writer::{Finished, PartitionedWriter, WriteOptions};
+use crate::writer::{Assignment, Finished, PartitionedWriter, Receipt, WriteOptions};
 
 /// INSERT INTO or INSERT OVERWRITE.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -120,6 +121,27 @@ impl Transaction {
 
     /// Adds a target.
     pub fn writer(&mut self, target: Target, options: WriteOptions) -> Result<Arc<PartitionedWriter>> {
+        self.add_target(target, options).map(|(writer, _)| writer)
+    }
+
+    /// Adds a target whose files other processes write.
+    pub fn delegate(&mut self, target: Target, options: WriteOptions) -> Result<Delegation> {
+        let (writer, assignment) = self.add_target(target, options)?;
+        let root = writer.stage().site.root.clone();
+        Ok(Delegation { transaction: self.id().into(), target: self.targets.len() - 1, root, assignment })
+    }
+
+    /// Makes the files of one attempt part of the commit, after those adopted before. All others are cleared away.
+    pub fn adopt(&mut self, delegation: &Delegation, receipt: Receipt) -> Result<()> {
+        let (transaction, index) = &receipt.principal;
+        let fits = transaction == self.id() && *transaction == delegation.transaction && *index == delegation.target;
+        match self.targets.get(*index) {
+            Some(Pending { writer, finished: None, .. }) if fits => writer.adopt(receipt),
+            _ => Err(Error::Invalid("the receipt is for another statement or target, or comes too late".into())),
+        }
+    }
+
+    fn add_target(&mut self, target: Target, options: WriteOptions) -> Result<(Arc<PartitionedWriter>, Assignment)> {
         let Target { destination, mode, mut static_values } = target;
         let (role, table) = describe(destination);
         let warehouse = self.update.warehouse.clone();
@@ -145,12 +167,13 @@ impl Transaction {
         if role == Role::NewTable {
             check_empty(&table)?;
         }
-        let kept = if mode == WriteMode::Append { unusual.as_slice() } else { &[] };
-        let writer =
-            Arc::new(PartitionedWriter::new(table, static_values, options, role == Role::Export, kept, stage)?);
+        let kept = unusual.iter().filter(|old| mode == WriteMode::Append && old.storage != table.storage);
+        let kept = kept.filter(|old| old.values.starts_with(&static_values)).cloned().collect();
+        let assignment = Assignment { table, static_values, is_export: role == Role::Export, kept };
+        let writer = Arc::new(PartitionedWriter::new(assignment.clone(), options, stage)?);
         let unusual = unusual.into_iter().map(|partition| (partition.values.clone(), partition)).collect();
         self.targets.push(Pending { role, mode, writer: writer.clone(), unusual, finished: None });
-        Ok(writer)
+        Ok((writer, assignment))
     }
 
     /// Adds a merge of some of `table`'s files. The caller gives all their rows to one worker of the writer. The commit

@@ -20,7 +20,7 @@ pub(crate) const STATE: &str = "_skep";
 pub(super) const LOCK: &str = "lock";
 
 /// How often a path is tried again that vanished because another process was tidying or exchanging it.
-const RETRIES: usize = 100;
+pub(super) const RETRIES: usize = 100;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Site {
@@ -135,17 +135,7 @@ impl Site {
 
     /// Waits until the site is settled, and keeps it so. `None` if it has no lock file.
     pub fn share(&self) -> Result<Option<Lock>> {
-        let path = self.lock_path();
-        for attempt in 0.. {
-            let lock = match fs::File::open(&path) {
-                Err(error) if is_loop(&error) && attempt < RETRIES => continue,
-                opened => if_present(opened).context("open", &path)?.map(Lock),
-            };
-            let Some(lock) = lock else { break };
-            self.wait_for(&lock, Access::Shared)?;
-            if !leads_to(&path, &lock.0) {
-                continue;
-            }
+        while let Some(lock) = self.share_as_it_is()? {
             if !journal::is_pending(self) {
                 return Ok(Some(lock));
             }
@@ -154,6 +144,23 @@ impl Site {
             }
             drop(lock);
             self.tidy()?;
+        }
+        Ok(None)
+    }
+
+    /// The same, but leaves an interrupted commit alone.
+    pub fn share_as_it_is(&self) -> Result<Option<Lock>> {
+        let path = self.lock_path();
+        for attempt in 0.. {
+            let lock = match fs::File::open(&path) {
+                Err(error) if is_loop(&error) && attempt < RETRIES => continue,
+                opened => if_present(opened).context("open", &path)?.map(Lock),
+            };
+            let Some(lock) = lock else { break };
+            self.wait_for(&lock, Access::Shared)?;
+            if leads_to(&path, &lock.0) {
+                return Ok(Some(lock));
+            }
         }
         Ok(None)
     }

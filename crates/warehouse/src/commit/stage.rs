@@ -8,14 +8,16 @@ use std::io::{Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::time::Duration;
 
 use rustix::fs::{AtFlags, CWD, Mode, OFlags};
+use serde::{Deserialize, Serialize};
 
 use super::lock::{Access, Lock, this_process};
-use super::site::Site;
+use super::site::{RETRIES, Site};
 use super::tidy::{self, Afterwards};
-use crate::disk::{MANY_SYNCS, Operation, missing_folders, names_in};
-use crate::error::{Context, Result};
+use crate::disk::{MANY_SYNCS, Operation, if_present, missing_folders, names_in};
+use crate::error::{Context, Error, Result};
 use crate::locked;
 
 pub(super) const STAGE_PREFIX: &str = "stage-";
@@ -23,12 +25,19 @@ pub(super) const STAGE_PREFIX: &str = "stage-";
 const TURN: &str = "turn";
 
 /// A file or tree in a stage.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Staged(u64);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Staged {
+    /// The guest that wrote it, unless the stage's owner did.
+    guest: Option<u64>,
+    number: u64,
+}
 
 impl Staged {
     fn name(self) -> String {
-        self.0.to_string()
+        match self.guest {
+            Some(guest) => format!("{guest:020}-{}", self.number),
+            None => self.number.to_string(),
+        }
     }
 }
 
@@ -38,6 +47,8 @@ pub(crate) struct Stage {
     pub path: PathBuf,
     /// Files are opened through this, as `path` wavers while another process exchanges the root.
     folder: Lock,
+    /// What sets this value's files apart, if another process owns the folder.
+    pub guest: Option<u64>,
     next: AtomicU64,
     pub afterwards: Mutex<Afterwards>,
     turn: Mutex<Option<Lock>>,
@@ -56,7 +67,7 @@ impl Stage {
         match Self::create_folder(&site, &path, &afterwards) {
             Ok(folder) => {
                 let (next, turn, released) = Default::default();
-                Ok(Self { site, path, folder, next, afterwards: Mutex::new(afterwards), turn, released })
+                Ok(Self { site, path, folder, guest: None, next, afterwards: Mutex::new(afterwards), turn, released })
             }
             Err(error) => {
                 site.tidy_if_needed();
@@ -64,6 +75,18 @@ impl Stage {
                 Err(error)
             }
         }
+    }
+
+    /// Enters the stage of a transaction that another process runs. A guest takes no lock and removes nothing.
+    pub fn visit(site: Site, transaction: &str) -> Result<Self> {
+        let path = Self::path_in(&site, transaction);
+        let open = || File::open(&path).inspect_err(|_| std::thread::sleep(Duration::from_millis(1)));
+        let folder = (0..RETRIES).find_map(|_| open().ok()).map_or_else(open, Ok);
+        let Some(folder) = if_present(folder).context("open", &path)?.map(Lock) else {
+            return Err(Error::NoStage { folder: site.root });
+        };
+        let (guest, (next, afterwards, turn)) = (Some(uuid::Uuid::new_v4().as_u64_pair().1), Default::default());
+        Ok(Self { site, path, folder, guest, next, afterwards, turn, released: true.into() })
     }
 
     fn create_folder(site: &Site, path: &Path, afterwards: &Afterwards) -> Result<Lock> {
@@ -81,7 +104,7 @@ impl Stage {
 
     /// A name that nothing in the stage has yet.
     pub fn allocate(&self) -> Staged {
-        Staged(self.next.fetch_add(1, Ordering::Relaxed))
+        Staged { guest: self.guest, number: self.next.fetch_add(1, Ordering::Relaxed) }
     }
 
     /// Valid only while the site is locked.

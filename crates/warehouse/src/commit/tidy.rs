@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::journal::{self, AnyPath, COMMITTED};
 use super::lock::{Access, Lock};
-use super::site::{LOCK, Site, WriteLock};
+use super::site::{LOCK, RETRIES, Site, WriteLock};
 use super::stage::STAGE_PREFIX;
 use crate::disk::names_in;
 use crate::error::{Context, Error, Result};
@@ -142,7 +142,10 @@ fn remove_ended(site: &Site, bulky: &mut Bulky) -> Result<()> {
         }
         empty_stage(site, &path)?;
         [AFTERWARDS, COMMITTED].iter().try_for_each(|note| site.disk.remove_file(&path.join(note)))?;
-        site.disk.remove_if_empty(&path)?;
+        // A guest may add a file until the folder is gone.
+        for _ in (0..RETRIES).take_while(|_| path.exists()) {
+            site.disk.remove_tree(&path)?;
+        }
         levels = levels.max(if committed { afterwards.drops_root.into() } else { afterwards.created });
     }
     if !leased && is_idle(site)? {

@@ -12,6 +12,7 @@ use std::sync::{Arc, Mutex};
 
 pub use load::Transfer;
 pub use partitions::Discovery;
+use skep_store::Stores;
 pub use tables::MAX_COLUMNS;
 pub(crate) use tables::check_table;
 
@@ -56,7 +57,18 @@ impl Warehouse {
     /// Tells `observer` of waits for other processes, and of each change on disk.
     #[must_use]
     pub fn with_observer(self, observer: Arc<dyn Observer>) -> Self {
-        Self { disk: Disk { observer: Some(observer) }, ..self }
+        Self { disk: Disk { observer: Some(observer), ..self.disk }, ..self }
+    }
+
+    /// Reaches buckets through `stores`, and not by the AWS variables alone.
+    #[must_use]
+    pub fn with_stores(self, stores: Stores) -> Self {
+        Self { disk: Disk { stores, ..self.disk }, ..self }
+    }
+
+    /// The way to the tables' files.
+    pub fn stores(&self) -> &Stores {
+        &self.disk.stores
     }
 
     /// The warehouse's folder.
@@ -128,7 +140,7 @@ impl Warehouse {
     /// Strikes from the catalog those of these transactions' stages that are gone.
     pub(crate) fn forget_stages(&self, stages: &[(String, PathBuf)]) {
         let is_gone = |(transaction, root): &&(String, PathBuf)| {
-            let site = Site { root: root.clone(), disk: Disk::default() };
+            let site = Site { root: root.clone(), disk: Disk::unobserved(self.stores()) };
             !Stage::path_in(&site, transaction).exists() && !site.needs_tidying()
         };
         let gone: Vec<_> = stages.iter().filter(is_gone).collect();

@@ -2,18 +2,21 @@
 
 mod encoding;
 mod output;
+mod receipt;
 mod router;
 mod sink;
 mod spill;
 mod worker;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use encoding::Encoding;
 use output::Output;
+pub use receipt::Receipt;
+use serde::{Deserialize, Serialize};
 use spill::Spill;
 pub use worker::Worker;
 
@@ -54,6 +57,16 @@ impl Default for WriteOptions {
     }
 }
 
+/// What a writer is to write.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Assignment {
+    pub table: Table,
+    pub static_values: PartitionValues,
+    pub is_export: bool,
+    /// Rows for these partitions are written as those are stored, and all others as the table is.
+    pub kept: Vec<Partition>,
+}
+
 /// An index into a writer's outputs.
 type OutputId = u32;
 
@@ -72,6 +85,10 @@ pub struct PartitionedWriter {
     rows: AtomicU64,
     unfinished: AtomicUsize,
     waiting_files: AtomicUsize,
+    /// In a delegated writer that has given no receipt yet, its transaction and the target's place there.
+    principal: Mutex<Option<(String, usize)>>,
+    /// The guests whose files have been adopted.
+    adopted: Mutex<HashSet<u64>>,
 }
 
 #[derive(Default)]
@@ -96,25 +113,17 @@ impl std::fmt::Debug for PartitionedWriter {
 }
 
 impl PartitionedWriter {
-    /// Rows for the partitions in `kept` are written as those are stored, and all others as the table is.
-    pub(crate) fn new(
-        table: Table,
-        static_values: PartitionValues,
-        options: WriteOptions,
-        is_export: bool,
-        kept: &[Partition],
-        stage: Arc<Stage>,
-    ) -> Result<Self> {
+    pub(crate) fn new(assignment: Assignment, options: WriteOptions, stage: Arc<Stage>) -> Result<Self> {
+        let Assignment { table, static_values, is_export, kept } = assignment;
         let encoding = Arc::new(Encoding::new(&table, &table.storage, &options, is_export)?);
         let mut other_encodings = HashMap::new();
-        let others = kept.iter().filter(|old| old.storage != table.storage && old.values.starts_with(&static_values));
-        for alike in others.collect::<Vec<_>>().chunk_by(|a, b| a.storage == b.storage) {
+        for alike in kept.chunk_by(|a, b| a.storage == b.storage) {
             let encoding = Encoding::new(&table, &alike[0].storage, &options, false).map(Arc::new);
             // One that cannot be written matters only if it gets rows, which the commit then refuses.
             other_encodings
                 .extend(alike.iter().filter_map(|old| Some((old.values.clone(), encoding.as_ref().ok()?.clone()))));
         }
-        let (outputs, spill, rows, unfinished, waiting_files) = Default::default();
+        let (outputs, spill, rows, unfinished, waiting_files, principal, adopted) = Default::default();
         Ok(Self {
             table,
             static_values,
@@ -128,6 +137,8 @@ impl PartitionedWriter {
             rows,
             unfinished,
             waiting_files,
+            principal,
+            adopted,
         })
     }
 
@@ -191,12 +202,17 @@ impl PartitionedWriter {
         if crowded && output.bucket.is_none() { output.close() } else { Ok(()) }
     }
 
-    /// Completes and names all files. `transaction` makes the names unique.
-    pub(crate) fn finish(&self, transaction: &str) -> Result<Finished> {
+    /// Encodes the rows that still wait.
+    fn drain(&self) -> Result<()> {
         if self.unfinished.load(Ordering::SeqCst) != 0 {
             return Err(Error::Invalid("nothing was written, because a worker failed or did not finish".into()));
         }
-        self.spill.drain(self)?;
+        self.spill.drain(self)
+    }
+
+    /// Completes and names all files. `transaction` makes the names unique.
+    pub(crate) fn finish(&self, transaction: &str) -> Result<Finished> {
+        self.drain()?;
         self.register_empty_outputs()?;
         let mut finished = Finished { rows: self.rows(), bytes: 0, partitions: BTreeMap::new() };
         // The time comes first, so that files are read in the order in which they were written.

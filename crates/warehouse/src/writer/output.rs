@@ -55,6 +55,11 @@ impl Output {
         Ok(Box::new(OpenFile { staged, writer: self.encoding.start_file(sink.clone())?, sink }))
     }
 
+    /// Adds complete files that another process has staged.
+    pub fn adopt(&self, files: Vec<(Staged, u64)>) {
+        locked(&self.files).closed.extend(files);
+    }
+
     /// Closes the open file. A later chunk starts another.
     pub fn close(&self) -> Result<()> {
         locked(&self.files).close()

@@ -3,6 +3,7 @@
 
 mod catalog;
 mod concurrency;
+mod delegation;
 mod faults;
 mod guards;
 mod support;
