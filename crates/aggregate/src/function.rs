@@ -40,6 +40,11 @@ pub trait AggregateFunction: Debug + Send + Sync {
     fn over_frames(&self, _arguments: &[ArrayRef], _frames: &[Range<u32>]) -> Result<Option<ArrayRef>> {
         Ok(None)
     }
+
+    /// Like [`Self::over_frames`], where each row is a state.
+    fn over_frames_of_states(&self, _states: &[ArrayRef], _frames: &[Range<u32>]) -> Result<Option<ArrayRef>> {
+        Ok(None)
+    }
 }
 
 /// The running state of one aggregate function for many groups, which are numbered from zero.

@@ -1,7 +1,8 @@
-//! Vectorized grouping, grouping sets, windows and top-N on Arrow.
+//! Vectorized grouping, grouping sets, windows, top-N and sorting on Arrow.
 //!
-//! There are two [`Operator`]s: [`Grouping`], for `GROUP BY` with or without grouping sets, and [`Partitioning`], for
-//! a [`Window`]. They start no threads. Each of the caller's threads fills a sink, and then all read one [`Output`].
+//! There are three [`Operator`]s: [`Grouping`], for `GROUP BY` with or without grouping sets, [`Partitioning`], for
+//! a [`Window`], and [`Sorting`]. They start no threads. Each of the caller's threads fills a sink, and then all read
+//! one [`Output`].
 //! What does not fit in the [`Resources`] goes through temporary files. Functions are [`AggregateFunction`]s, of which
 //! the common ones are here. A [`HashJoin`] works the same way, with two inputs.
 //!
@@ -49,11 +50,11 @@ mod values;
 mod window;
 
 pub use function::{Accumulator, AggregateFunction};
-pub use functions::{Avg, Count, Distinct, MinMax, Sum};
+pub use functions::{Avg, Collect, Count, Distinct, MinMax, Sum};
 pub use grouping::{Aggregate, GroupBy, Grouping, GroupingSink};
 pub use join::{Alone, BuiltJoin, HashJoin, Join, JoinColumn, JoinCondition, JoinSide, JoinSink, PairTest};
 pub use operator::Operator;
 pub use output::Output;
 pub use resources::Resources;
-pub use sort::SortKey;
+pub use sort::{SortKey, Sorting, SortingSink};
 pub use window::{Frame, FrameUnits, Partitioning, PartitioningSink, Top, Window, WindowCall};

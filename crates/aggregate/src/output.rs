@@ -9,7 +9,7 @@ use arrow::error::Result;
 
 use crate::Resources;
 use crate::chunk::{BATCH_ROWS, Chunk, Footprint};
-use crate::sort::{Arrangement, SortKey};
+use crate::sort::{Arrangement, SortKey, Turns};
 
 /// [`Output::sorted_if_small`] sorts no more rows than this.
 const SMALL_ROWS: usize = 1 << 19;
@@ -107,7 +107,7 @@ impl Drop for Running<'_> {
     }
 }
 
-/// An operator's rows, in no particular order.
+/// An operator's rows, in no particular order unless the operator names one.
 ///
 /// A clone is another reader of the same rows: each batch goes to one of them. So does an error, after which the
 /// others end early.
@@ -115,13 +115,24 @@ pub struct Output {
     schema: SchemaRef,
     queue: Arc<Queue>,
     current: Option<Chunks>,
+    turns: Option<Arc<Turns>>,
 }
 
 impl Output {
     pub(crate) fn new(schema: SchemaRef, start: impl FnOnce(&Queue) -> Result<Chunks> + Send + 'static) -> Self {
         let queue = Arc::<Queue>::default();
         queue.add(start);
-        Self { schema, queue, current: None }
+        Self { schema, queue, current: None, turns: None }
+    }
+
+    pub(crate) fn with_turns(self, turns: Option<Arc<Turns>>) -> Self {
+        Self { turns, ..self }
+    }
+
+    /// Work for a spare thread, where the rows go to one reader and are many. It prepares the next rows, waits when
+    /// it is too far ahead, and returns when the rows have ended or are dropped.
+    pub fn helper(&self) -> Option<impl FnOnce() + Send + use<>> {
+        self.turns.clone().map(|turns| move || turns.help())
     }
 
     /// The same rows as one batch, stably sorted by `keys`, unless they are over half a million or do not fit in
@@ -142,9 +153,7 @@ impl Output {
                 return no_rows();
             }
             let all = Chunk::concat(&held)?;
-            let mut arrangement = Arrangement::as_given(all.rows);
-            arrangement.sort_ties(&all, &keys)?;
-            Ok(Box::new(std::iter::once(arrangement.take(&all, 0..all.rows))))
+            Ok(Box::new(std::iter::once(Arrangement::sorted(&all, &keys)?.take(&all, 0..all.rows))))
         })
     }
 
@@ -164,7 +173,12 @@ impl Output {
 
 impl Clone for Output {
     fn clone(&self) -> Self {
-        Self { schema: Arc::clone(&self.schema), queue: Arc::clone(&self.queue), current: None }
+        Self {
+            schema: Arc::clone(&self.schema),
+            queue: Arc::clone(&self.queue),
+            current: None,
+            turns: self.turns.clone(),
+        }
     }
 }
 

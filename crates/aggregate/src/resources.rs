@@ -46,6 +46,10 @@ impl Resources {
         &self.spill_folder
     }
 
+    pub(crate) fn threads(&self) -> usize {
+        self.threads
+    }
+
     /// The size of the largest table or partition that a thread should work on.
     pub(crate) fn share(&self) -> usize {
         (self.memory / 8 / self.threads).max(SMALLEST_SHARE)

@@ -25,7 +25,7 @@ pub(crate) fn canonical(array: &ArrayRef) -> Result<ArrayRef> {
     })
 }
 
-fn holds_floats(data_type: &DataType) -> bool {
+pub(crate) fn holds_floats(data_type: &DataType) -> bool {
     match data_type {
         DataType::Float32 | DataType::Float64 => true,
         DataType::List(item)

@@ -1,6 +1,7 @@
 //! Columns without a schema, as they move between the parts of an operator, and what they cost to hold.
 
 mod footprint;
+mod staged;
 mod views;
 
 use std::ops::Range;
@@ -14,6 +15,7 @@ use arrow::datatypes::{BinaryViewType, DataType, Schema, SchemaRef, StringViewTy
 use arrow::error::{ArrowError, Result};
 
 pub(crate) use self::footprint::Footprint;
+pub(crate) use self::staged::{RUN_ROWS, Staged};
 pub(crate) use self::views::warm;
 use self::views::{compact_views, concat_views};
 use crate::values::narrow;

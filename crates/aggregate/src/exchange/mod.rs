@@ -4,6 +4,7 @@
 //! keep their order.
 
 mod spill;
+mod store;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -12,10 +13,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use arrow::error::Result;
 
 use self::spill::{Segment, SpillFile};
+pub(crate) use self::store::Store;
 use crate::Resources;
-use crate::chunk::{BATCH_ROWS, Chunk, Footprint};
+use crate::chunk::{BATCH_ROWS, Chunk, Footprint, RUN_ROWS};
 use crate::resources::Reservation;
 use crate::sort::counting_sort;
+use crate::values::narrow;
 
 /// Spilled rows are written, and so read back, at most about this many at a time.
 const SEGMENT_ROWS: usize = 1 << 16;
@@ -68,10 +71,23 @@ impl Scatter {
     }
 
     pub fn push(&mut self, chunk: Chunk, hashes: &[u64]) -> Result<()> {
-        static ARRIVALS: AtomicU64 = AtomicU64::new(0);
         let buckets: Vec<u32> = hashes.iter().map(|&hash| (hash >> 32) as u32 >> (32 - self.bucket_bits)).collect();
-        let (order, starts) = counting_sort(&buckets, self.buckets());
-        let chunk = chunk.take(order)?.packed()?;
+        self.push_to(chunk, &buckets)
+    }
+
+    pub fn push_to(&mut self, chunk: Chunk, buckets: &[u32]) -> Result<()> {
+        let (order, starts) = counting_sort(buckets, self.buckets());
+        self.hold(chunk.take(order)?.packed()?, starts)
+    }
+
+    /// For a scatter of one bucket.
+    pub fn push_whole(&mut self, chunk: Chunk) -> Result<()> {
+        let starts = vec![0, narrow(chunk.rows)];
+        self.hold(chunk, starts)
+    }
+
+    fn hold(&mut self, chunk: Chunk, starts: Vec<u32>) -> Result<()> {
+        static ARRIVALS: AtomicU64 = AtomicU64::new(0);
         let reservation = self.resources.reserve(Footprint::of(&chunk.columns));
         self.runs.push(Run { arrival: ARRIVALS.fetch_add(1, Ordering::Relaxed), chunk, starts, reservation });
 
@@ -120,6 +136,29 @@ impl Part {
     pub fn into_chunks(self) -> impl Iterator<Item = Result<Chunk>> {
         let spilled = self.segments.into_iter().map(|segment| segment.read());
         spilled.chain(self.held.into_iter().map(|(run, rows)| Ok(run.chunk.slice(rows))))
+    }
+
+    /// Like [`Self::into_chunks`], but keeps the rows.
+    pub fn chunks(&self) -> impl Iterator<Item = Result<Chunk>> {
+        let held = self.held.iter().map(|(run, rows)| Ok(run.chunk.slice(rows.clone())));
+        self.segments.iter().map(Segment::read).chain(held)
+    }
+
+    /// The rows without dictionaries, and with small chunks joined.
+    pub fn into_runs(self, resources: &Resources) -> impl Iterator<Item = Result<Chunk>> + use<> {
+        let enough = (resources.share() / 4 / self.bytes.div_ceil(self.rows.max(1)).max(1)).clamp(1, RUN_ROWS / 2);
+        let mut chunks = self.into_chunks();
+        let mut next = move || {
+            let (mut pieces, mut rows) = (Vec::new(), 0);
+            while rows < enough
+                && let Some(piece) = chunks.next().transpose()?
+            {
+                rows += piece.rows;
+                pieces.push(piece);
+            }
+            (rows > 0).then(|| Chunk::concat(&pieces)?.expanded()).transpose()
+        };
+        std::iter::from_fn(move || next().transpose())
     }
 }
 

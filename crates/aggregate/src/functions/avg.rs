@@ -8,7 +8,7 @@ use arrow::compute::{binary, try_binary};
 use arrow::datatypes::{DataType, Decimal128Type, DecimalType, Float64Type, i256};
 use arrow::error::{ArrowError, Result};
 
-use super::count::count_frames;
+use super::count::{add_counts, count_frames};
 use super::{Count, Sum};
 use crate::{Accumulator, AggregateFunction};
 
@@ -77,6 +77,11 @@ impl AggregateFunction for Avg {
     fn over_frames(&self, arguments: &[ArrayRef], frames: &[Range<u32>]) -> Result<Option<ArrayRef>> {
         let sums = self.sum.over_frames(arguments, frames)?;
         sums.map(|sums| self.divide(&sums, &count_frames(arguments, frames).into())).transpose()
+    }
+
+    fn over_frames_of_states(&self, states: &[ArrayRef], frames: &[Range<u32>]) -> Result<Option<ArrayRef>> {
+        let sums = self.sum.over_frames(&states[..1], frames)?;
+        sums.map(|sums| self.divide(&sums, &add_counts(&states[1], frames))).transpose()
     }
 }
 

@@ -9,6 +9,7 @@ use arrow::datatypes::{DataType, Int64Type};
 use arrow::error::Result;
 
 use super::for_each_value;
+use super::slide::slide;
 use crate::{Accumulator, AggregateFunction};
 
 /// The number of rows in which no argument is NULL. With no arguments it is `count(*)`.
@@ -39,6 +40,14 @@ impl AggregateFunction for Count {
     fn over_frames(&self, arguments: &[ArrayRef], frames: &[Range<u32>]) -> Result<Option<ArrayRef>> {
         Ok(Some(Arc::new(Int64Array::from(count_frames(arguments, frames)))))
     }
+
+    fn over_frames_of_states(&self, states: &[ArrayRef], frames: &[Range<u32>]) -> Result<Option<ArrayRef>> {
+        Ok(Some(Arc::new(add_counts(&states[0], frames))))
+    }
+}
+
+pub(super) fn add_counts(counts: &ArrayRef, frames: &[Range<u32>]) -> Int64Array {
+    slide(counts.as_primitive::<Int64Type>().values(), frames, 0, |a, b| a + b).into()
 }
 
 /// How many rows of each frame have no NULL argument.
@@ -66,7 +75,9 @@ impl Accumulator for Counts {
         self.0.resize(group_count, 0);
         let counts = &mut self.0[..];
         match any_null(arguments) {
-            None if group_count == 1 => counts[0] += groups.len() as i64,
+            nulls if group_count == 1 => {
+                counts[0] += (groups.len() - nulls.as_ref().map_or(0, NullBuffer::null_count)) as i64
+            }
             None => groups.iter().for_each(|&group| counts[group as usize] += 1),
             Some(nulls) => nulls.valid_indices().for_each(|row| counts[groups[row] as usize] += 1),
         }

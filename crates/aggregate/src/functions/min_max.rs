@@ -7,14 +7,19 @@ use std::sync::Arc;
 
 use arrow::array::{
     Array, ArrayRef, ArrowPrimitiveType, AsArray, BinaryViewArray, PrimitiveArray, StringViewArray, UInt32Array,
-    make_comparator, new_null_array,
+    new_null_array,
 };
+use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::compute::{SortOptions, take};
 use arrow::datatypes::{DataType, Date32Type, Decimal128Type, Float32Type, Float64Type, Int32Type, Int64Type};
 use arrow::error::Result;
 use arrow::row::RowConverter;
+use skep_dictionary::{first_bytes, view_len, view_onward};
 
-use super::{for_each_value, nulls_unless};
+use super::slide::slide;
+use super::{fold_values, for_each_value, nulls_unless};
+use crate::keys::as_bytes;
+use crate::sort::Digits;
 use crate::values::{canonical, narrow, row_converter};
 use crate::{Accumulator, AggregateFunction};
 
@@ -59,7 +64,13 @@ impl AggregateFunction for MinMax {
             DataType::Float64 => self.numbers::<Float64Type>(),
             DataType::Date32 => self.numbers::<Date32Type>(),
             DataType::Decimal128(..) => self.numbers::<Decimal128Type>(),
-            _ => Box::new(BestBytes { function: self.clone(), converter: None, best: Vec::new(), heap_bytes: 0 }),
+            _ => Box::new(BestBytes {
+                function: self.clone(),
+                converter: None,
+                best: Vec::new(),
+                heads: Vec::new(),
+                heap_bytes: 0,
+            }),
         }
     }
 
@@ -68,16 +79,24 @@ impl AggregateFunction for MinMax {
     }
 
     fn over_frames(&self, arguments: &[ArrayRef], frames: &[Range<u32>]) -> Result<Option<ArrayRef>> {
-        let values = canonical(&arguments[0])?;
-        let compare = make_comparator(&values, &values, SortOptions::default())?;
-        let nulls = values.logical_nulls();
+        let options = SortOptions { descending: self.better == Ordering::Greater, nulls_first: false };
+        let Digits { digits, tie_break, .. } = Digits::of(&arguments[0], options)?;
+        let Some(compare) = tie_break else {
+            // A NULL has the highest digit, so it is the best only among NULLs.
+            let ranked: Vec<_> = digits.iter().zip(0_u32..).map(|(&digit, row)| (digit, row)).collect();
+            let better =
+                |a: (u64, u32), b: (u64, u32)| std::hint::select_unpredictable((b.0 < a.0) | (a.1 == u32::MAX), b, a);
+            let best = slide(&ranked, frames, (u64::MAX, u32::MAX), better);
+            return take(&arguments[0], &found_rows(&best), None).map(Some);
+        };
+        let nulls = arguments[0].logical_nulls();
         // The rows that may yet be a frame's best, best first: those that no later row beats.
         let mut contenders = VecDeque::new();
         let mut next = 0;
         let best_rows = frames.iter().map(|frame| {
             for row in (next..frame.end as usize).filter(|&row| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)))
             {
-                while contenders.pop_back_if(|last| compare(row, *last) == self.better).is_some() {}
+                while contenders.pop_back_if(|last| compare(row, *last).is_lt()).is_some() {}
                 contenders.push_back(row);
             }
             next = frame.end as usize;
@@ -86,6 +105,16 @@ impl AggregateFunction for MinMax {
         });
         take(&arguments[0], &best_rows.collect::<UInt32Array>(), None).map(Some)
     }
+
+    fn over_frames_of_states(&self, states: &[ArrayRef], frames: &[Range<u32>]) -> Result<Option<ArrayRef>> {
+        self.over_frames(states, frames)
+    }
+}
+
+fn found_rows(best: &[(u64, u32)]) -> UInt32Array {
+    let found = BooleanBuffer::collect_bool(best.len(), |frame| best[frame].1 != u32::MAX);
+    let nulls = Some(NullBuffer::new(found)).filter(|nulls| nulls.null_count() > 0);
+    UInt32Array::new(best.iter().map(|&(_, row)| if row == u32::MAX { 0 } else { row }).collect(), nulls)
 }
 
 struct BestNumbers<T: ArrowPrimitiveType> {
@@ -105,6 +134,10 @@ impl<T: ArrowPrimitiveType> BestNumbers<T> {
     fn keep(&mut self, array: &PrimitiveArray<T>, groups: &[u32], beats: impl Fn(T::Native, T::Native) -> bool) {
         let best = &mut self.best[..];
         let seen = &mut self.seen[..best.len()];
+        if let ([best], [true]) = (&mut *best, &*seen) {
+            *best = fold_values(array, *best, |best, value| if beats(value, best) { value } else { best });
+            return;
+        }
         for_each_value(array, groups, |group, value| {
             best[group] = std::hint::select_unpredictable(!seen[group] | beats(value, best[group]), value, best[group]);
             seen[group] = true;
@@ -147,6 +180,8 @@ struct BestBytes {
     function: MinMax,
     converter: Option<RowConverter>,
     best: Vec<Option<Vec<u8>>>,
+    /// For strings, the first bytes of each group's best as a number that is higher for a better one.
+    heads: Vec<u128>,
     heap_bytes: usize,
 }
 
@@ -162,6 +197,21 @@ impl BestBytes {
         }
     }
 
+    /// Most strings lose by their first bytes, which are compared with no call and no branch on the length.
+    fn offer_strings(&mut self, strings: &BinaryViewArray, groups: &[u32]) {
+        self.heads.resize(self.best.len(), 0);
+        let (views, buffers) = (&strings.views()[..], strings.data_buffers());
+        let flip = if self.function.better == Ordering::Less { u128::MAX } else { 0 };
+        let mut last_offered = None;
+        for (row, (&view, &group)) in views.iter().zip(groups).enumerate() {
+            let head = first_bytes(view_onward(views, row, buffers), view_len(view)).swap_bytes() ^ flip;
+            if head >= self.heads[group as usize] && last_offered != Some((view, group)) && strings.is_valid(row) {
+                (self.heads[group as usize], last_offered) = (head, Some((view, group)));
+                self.offer(group, Some(strings.value(row)));
+            }
+        }
+    }
+
     fn take_converter(&mut self) -> Result<RowConverter> {
         self.converter.take().map_or_else(|| row_converter(&self.function.state_types()), Ok)
     }
@@ -170,10 +220,8 @@ impl BestBytes {
 impl Accumulator for BestBytes {
     fn update(&mut self, arguments: &[ArrayRef], groups: &[u32], group_count: usize) -> Result<()> {
         self.best.resize(group_count, None);
-        if let Some(strings) = arguments[0].as_string_view_opt() {
-            groups.iter().zip(strings).for_each(|(&group, value)| self.offer(group, value.map(str::as_bytes)));
-        } else if let Some(bytes) = arguments[0].as_binary_view_opt() {
-            groups.iter().zip(bytes).for_each(|(&group, value)| self.offer(group, value));
+        if matches!(arguments[0].data_type(), DataType::Utf8View | DataType::BinaryView) {
+            self.offer_strings(&as_bytes(&arguments[0])?, groups);
         } else {
             let converter = self.take_converter()?;
             let rows = converter.convert_columns(&[canonical(&arguments[0])?])?;
@@ -212,6 +260,8 @@ impl Accumulator for BestBytes {
     }
 
     fn memory_size(&self) -> usize {
-        self.best.capacity() * size_of::<Option<Vec<u8>>>() + self.heap_bytes
+        self.best.capacity() * size_of::<Option<Vec<u8>>>()
+            + self.heads.capacity() * size_of::<u128>()
+            + self.heap_bytes
     }
 }

@@ -1,15 +1,18 @@
 //! The common aggregate functions. All of them pass over NULLs.
 
 mod avg;
+mod collect;
 mod count;
 mod distinct;
 mod min_max;
+mod slide;
 mod sum;
 
 use arrow::array::{Array, ArrowPrimitiveType, PrimitiveArray};
 use arrow::buffer::{BooleanBuffer, NullBuffer};
 
 pub use avg::Avg;
+pub use collect::Collect;
 pub use count::Count;
 pub use distinct::Distinct;
 pub use min_max::MinMax;
@@ -25,6 +28,15 @@ fn for_each_value<T: ArrowPrimitiveType>(
     match array.nulls().filter(|nulls| nulls.null_count() > 0) {
         None => groups.iter().zip(array.values()).for_each(|(&group, &value)| visit(group as usize, value)),
         Some(nulls) => nulls.valid_indices().for_each(|row| visit(groups[row] as usize, array.value(row))),
+    }
+}
+
+/// Folds the values that are not NULL. Where there is one group, its state can so stay in a register.
+#[inline(always)]
+fn fold_values<T: ArrowPrimitiveType, S>(array: &PrimitiveArray<T>, start: S, fold: impl Fn(S, T::Native) -> S) -> S {
+    match array.nulls().filter(|nulls| nulls.null_count() > 0) {
+        None => array.values().iter().copied().fold(start, fold),
+        Some(nulls) => nulls.valid_indices().map(|row| array.value(row)).fold(start, fold),
     }
 }
 

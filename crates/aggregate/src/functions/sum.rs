@@ -3,11 +3,14 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, ArrowPrimitiveType, AsArray, PrimitiveArray};
+use arrow::array::{Array, ArrayRef, ArrowPrimitiveType, AsArray, Float64Array, PrimitiveArray};
+use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::{DataType, Decimal128Type, DecimalType, Float64Type, Int64Type};
 use arrow::error::{ArrowError, Result};
 
-use super::{for_each_value, nulls_unless};
+use super::count::count_frames;
+use super::slide::slide;
+use super::{fold_values, for_each_value, nulls_unless};
 use crate::{Accumulator, AggregateFunction};
 
 /// The sum of one argument, or NULL when there are no values.
@@ -103,11 +106,33 @@ impl AggregateFunction for Sum {
     fn over_frames(&self, arguments: &[ArrayRef], frames: &[Range<u32>]) -> Result<Option<ArrayRef>> {
         let sums = match self.output {
             DataType::Int64 => self.slide::<Int64Type>(&arguments[0], frames),
-            DataType::Float64 => self.slide::<Float64Type>(&arguments[0], frames),
+            DataType::Float64 => Some(sum_doubles(arguments, frames)),
             _ => self.slide::<Decimal128Type>(&arguments[0], frames),
         };
         sums.map(|sums| self.check_precision(sums)).transpose()
     }
+
+    fn over_frames_of_states(&self, states: &[ArrayRef], frames: &[Range<u32>]) -> Result<Option<ArrayRef>> {
+        self.over_frames(states, frames)
+    }
+}
+
+/// A double cannot be taken back out of a total without a trace.
+fn sum_doubles(arguments: &[ArrayRef], frames: &[Range<u32>]) -> ArrayRef {
+    /// Frames no wider than this are added up from left to right, as Hive rounds them.
+    const NARROW: usize = 8;
+    let doubles = arguments[0].as_primitive::<Float64Type>();
+    let zeroed: Option<Vec<_>> = doubles.nulls().map(|_| doubles.iter().map(Option::unwrap_or_default).collect());
+    let values = zeroed.as_deref().unwrap_or(doubles.values());
+    let sums = if frames.iter().map(Range::len).sum::<usize>() <= NARROW * frames.len() {
+        let sum = |frame: &Range<u32>| values[frame.start as usize..frame.end as usize].iter().fold(0.0, |a, b| a + b);
+        frames.iter().map(sum).collect()
+    } else {
+        slide(values, frames, 0.0, |a, b| a + b)
+    };
+    let counts = count_frames(arguments, frames);
+    let seen = BooleanBuffer::collect_bool(counts.len(), |frame| counts[frame] > 0);
+    Arc::new(Float64Array::new(sums.into(), Some(seen.into()).filter(|_| counts.contains(&0))))
 }
 
 trait Summable: ArrowPrimitiveType {
@@ -170,12 +195,20 @@ impl<T: Summable> Accumulator for Sums<T> {
         self.sums.resize(group_count, T::Native::default());
         self.seen.resize(group_count, false);
         let (sums, seen) = (&mut self.sums[..group_count], &mut self.seen[..group_count]);
-        let mut any_overflowed = false;
-        for_each_value(arguments[0].as_primitive::<T>(), groups, |group, value| {
-            let (sum, overflowed) = T::add(sums[group], value);
-            (sums[group], seen[group]) = (sum, true);
-            any_overflowed |= overflowed;
-        });
+        let (values, mut any_overflowed) = (arguments[0].as_primitive::<T>(), false);
+        if let ([sum], [seen]) = (&mut *sums, &mut *seen) {
+            (*sum, any_overflowed) = fold_values(values, (*sum, false), |(total, before), value| {
+                let (total, overflowed) = T::add(total, value);
+                (total, before | overflowed)
+            });
+            *seen |= values.null_count() < values.len();
+        } else {
+            for_each_value(values, groups, |group, value| {
+                let (sum, overflowed) = T::add(sums[group], value);
+                (sums[group], seen[group]) = (sum, true);
+                any_overflowed |= overflowed;
+            });
+        }
         if any_overflowed { Err(self.function.overflow()) } else { Ok(()) }
     }
 

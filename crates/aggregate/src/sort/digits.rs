@@ -17,11 +17,57 @@ pub(crate) struct Digits {
     pub digits: Vec<u64>,
     /// Orders two rows, when equal digits may stand for different values.
     pub tie_break: Option<DynComparator>,
+    /// With a `tie_break` for strings, a quicker way to order many of them.
+    pub(super) texts: Option<Texts>,
+}
+
+/// Strings whose first digits were not enough.
+pub(super) struct Texts {
+    strings: BinaryViewArray,
+    options: SortOptions,
+    /// Values with equal first digits agree in this many bytes, if they are that long.
+    known: usize,
+}
+
+impl Texts {
+    /// The bytes in a later digit. Its last byte tells how many of them the value has, or that it has more.
+    pub const STEP: usize = 7;
+
+    /// Where rows with equal first digits may begin to differ. `None` if they are plainly equal.
+    pub fn first_unknown(&self, rows: &[u32]) -> Option<usize> {
+        let views = rows.iter().map(|&row| self.strings.views()[row as usize]);
+        let first = views.clone().next()?;
+        let are_equal = self.strings.null_count() == 0 && views.clone().all(|view| view == first);
+        (!are_equal).then(|| views.map(view_len).fold(self.known, usize::min))
+    }
+
+    #[inline]
+    pub fn digit(&self, row: u32, at: usize) -> u64 {
+        if self.strings.is_null(row as usize) {
+            return if self.options.nulls_first { 0 } else { u64::MAX };
+        }
+        let view = &self.strings.views()[row as usize];
+        let left = view_len(*view).saturating_sub(at).min(Self::STEP + 1) as u64;
+        let digit = word_at(view, self.strings.data_buffers(), at).swap_bytes() & !0xff | (left + 1);
+        if self.options.descending { !digit } else { digit }
+    }
+
+    /// Whether the values with this digit have more bytes.
+    pub fn goes_on(&self, digit: u64) -> bool {
+        (if self.options.descending { !digit } else { digit }) & 0xff == Self::STEP as u64 + 2
+    }
 }
 
 impl Digits {
     pub fn of(column: &ArrayRef, options: SortOptions) -> Result<Self> {
-        let (mut digits, mut exact) = ascending(column)?;
+        let (mut digits, mut exact, texts) = match column.data_type() {
+            DataType::Utf8View | DataType::BinaryView => {
+                let strings = as_bytes(column)?;
+                let (digits, exact, known) = of_strings(&strings);
+                (digits, exact, Some(Texts { strings, options, known }))
+            }
+            _ => ascending(column).map(|(digits, exact)| (digits, exact, None))?,
+        };
         if options.descending {
             digits.iter_mut().for_each(|digit| *digit = !*digit);
         }
@@ -31,10 +77,10 @@ impl Digits {
             (!nulls.inner()).set_indices().for_each(|row| digits[row] = null);
         }
         if exact {
-            return Ok(Self { digits, tie_break: None });
+            return Ok(Self { digits, tie_break: None, texts: None });
         }
         let values = canonical(column)?;
-        Ok(Self { digits, tie_break: Some(make_comparator(&values, &values, options)?) })
+        Ok(Self { digits, tie_break: Some(make_comparator(&values, &values, options)?), texts })
     }
 }
 
@@ -42,7 +88,6 @@ impl Digits {
 fn ascending(column: &ArrayRef) -> Result<(Vec<u64>, bool)> {
     let data_type = column.data_type();
     Ok(match (data_type, fixed_bits(data_type)) {
-        (DataType::Utf8View | DataType::BinaryView, _) => of_strings(&as_bytes(column)?),
         (DataType::Decimal128(..), _) => of_decimals(column),
         (DataType::Interval(_), _) | (_, None | Some(65..)) => (vec![0; column.len()], false),
         (_, Some(bits)) => {
@@ -73,10 +118,11 @@ fn of_decimals(column: &ArrayRef) -> (Vec<u64>, bool) {
     (decimals.values().iter().map(|value| (value.abs_diff(least) >> shift) as u64).collect(), shift == 0)
 }
 
-/// The eight bytes that follow what all values start with, such as the year and month of a timestamp.
-fn of_strings(strings: &BinaryViewArray) -> (Vec<u64>, bool) {
+/// The eight bytes that follow what all values start with, such as the year and month of a timestamp. Also gives
+/// whether they tell all values apart, and where they end.
+fn of_strings(strings: &BinaryViewArray) -> (Vec<u64>, bool, usize) {
     let (valid, buffers) = (valid_values(strings.views(), strings.nulls()), strings.data_buffers());
-    let Some(first) = valid.first() else { return (vec![0; strings.len()], true) };
+    let Some(first) = valid.first() else { return (vec![0; strings.len()], true, 0) };
     let lengths = valid.iter().map(|&view| narrow(view_len(view)));
     let (shortest, longest) = lengths.fold((u32::MAX, 0), |(low, high), len| (low.min(len), high.max(len)));
     let (shortest, longest) = (shortest as usize, longest as usize);
@@ -88,7 +134,7 @@ fn of_strings(strings: &BinaryViewArray) -> (Vec<u64>, bool) {
         digits_after(&valid, buffers, common, longest < common + 8).unwrap_or_default()
     });
     spread(&mut digits, strings.nulls(), 0);
-    (digits, longest < common + 8 || (shortest, longest) == (common + 8, common + 8))
+    (digits, longest < common + 8 || (shortest, longest) == (common + 8, common + 8), common + 8)
 }
 
 /// How many bytes, up to `most`, all of `views` start with.

@@ -1,6 +1,10 @@
 //! Orders rows one key at a time, touching only the rows that are still tied and not yet in order.
 
 mod digits;
+mod operator;
+mod radix;
+mod ranges;
+mod turns;
 
 use std::ops::Range;
 
@@ -10,7 +14,12 @@ use arrow::datatypes::DataType;
 use arrow::error::Result;
 use skep_dictionary::{INLINE_BYTES, view_bytes, view_len};
 
+use self::digits::Texts;
 pub(crate) use self::digits::{Digits, ordered_float};
+pub(crate) use self::operator::sorted_chunks;
+pub use self::operator::{Sorting, SortingSink};
+pub(crate) use self::ranges::{KeyRange, split};
+pub(crate) use self::turns::Turns;
 use crate::chunk::Chunk;
 use crate::keys::as_bytes;
 use crate::values::narrow;
@@ -64,6 +73,13 @@ impl Arrangement {
         Self { rows: (0..narrow(rows)).collect(), breaks, moved: false }
     }
 
+    /// A run for each value of `keys`, in their order.
+    pub fn sorted(chunk: &Chunk, keys: &[SortKey]) -> Result<Self> {
+        let mut arrangement = Self::as_given(chunk.rows);
+        arrangement.sort_ties(chunk, keys)?;
+        Ok(arrangement)
+    }
+
     /// A run for each group.
     pub fn by_group(groups: &[u32], group_count: usize) -> Self {
         let (rows, starts) = counting_sort(groups, group_count);
@@ -93,9 +109,11 @@ impl Arrangement {
             if !self.breaks.contains(&false) {
                 break;
             }
-            let Digits { digits, tie_break } = Digits::of(&chunk.columns[key.column], key.options)?;
+            let Digits { digits, tie_break, texts } = Digits::of(&chunk.columns[key.column], key.options)?;
             self.sort_by_digits(digits);
-            if let Some(compare) = tie_break {
+            if let Some(texts) = texts {
+                self.sort_by_later_bytes(&texts);
+            } else if let Some(compare) = tie_break {
                 self.sort_by_comparing(|a, b| compare(a as usize, b as usize));
             }
         }
@@ -110,18 +128,46 @@ impl Arrangement {
 
     fn sort_by_digits(&mut self, by_row: Vec<u64>) {
         let mut digits = if self.moved { self.rows.iter().map(|&row| by_row[row as usize]).collect() } else { by_row };
-        let (mut pairs, mut next) = (Vec::new(), 1);
+        let (mut pairs, mut scratch, mut next) = (Vec::new(), Vec::new(), 1);
         let descends = |(pair, &starts): (&[u64], &bool)| (pair[0] > pair[1]) & !starts;
         while let Some(offset) = digits[next - 1..].windows(2).zip(&self.breaks[next..]).position(descends) {
             let run = self.run_around(next + offset);
             let (digits, rows) = (&mut digits[run.clone()], &mut self.rows[run.clone()]);
             pairs.clear();
             pairs.extend(digits.iter().copied().zip(rows.iter().copied()));
-            pairs.sort_by_key(|&(digit, _)| digit);
+            radix::sort(&mut pairs, &mut scratch);
             digits.iter_mut().zip(rows).zip(&pairs).for_each(|((digit, row), &pair)| (*digit, *row) = pair);
             (self.moved, next) = (true, run.end);
         }
         self.breaks[1..].iter_mut().zip(digits.windows(2)).for_each(|(starts, pair)| *starts |= pair[0] != pair[1]);
+    }
+
+    /// Sorts each run by the next few bytes of its strings, and then the runs that this leaves by the next.
+    fn sort_by_later_bytes(&mut self, texts: &Texts) {
+        let (mut pairs, mut scratch, mut unsettled, mut next) = (Vec::new(), Vec::new(), Vec::new(), 0);
+        while let Some(offset) = self.breaks[next..].iter().position(|&starts| !starts) {
+            let run = self.run_around(next + offset);
+            next = run.end;
+            unsettled.extend(texts.first_unknown(&self.rows[run.clone()]).map(|at| (run, at)));
+            while let Some((run, at)) = unsettled.pop() {
+                let rows = &mut self.rows[run.clone()];
+                pairs.clear();
+                pairs.extend(rows.iter().map(|&row| (texts.digit(row, at), row)));
+                if !pairs.is_sorted_by_key(|&(digit, _)| digit) {
+                    radix::sort(&mut pairs, &mut scratch);
+                    rows.iter_mut().zip(&pairs).for_each(|(row, pair)| *row = pair.1);
+                    self.moved = true;
+                }
+                let mut start = run.start;
+                for tied in pairs.chunk_by(|a, b| a.0 == b.0) {
+                    self.breaks[start] = true;
+                    if tied.len() > 1 && texts.goes_on(tied[0].0) {
+                        unsettled.push((start..start + tied.len(), at + Texts::STEP));
+                    }
+                    start += tied.len();
+                }
+            }
+        }
     }
 
     fn sort_by_comparing(&mut self, compare: impl Fn(u32, u32) -> std::cmp::Ordering) {
@@ -160,7 +206,7 @@ fn mark_changes(column: &ArrayRef, breaks: &mut [bool]) -> Result<()> {
         };
         later.for_each(|(row, starts)| *starts |= differ(&views[row - 1], &views[row]));
     } else {
-        let Digits { digits, tie_break } = Digits::of(column, SortOptions::default())?;
+        let Digits { digits, tie_break, .. } = Digits::of(column, SortOptions::default())?;
         let differ = |a: usize, b: usize| {
             digits[a] != digits[b] || tie_break.as_ref().is_some_and(|compare| compare(a, b).is_ne())
         };

@@ -2,12 +2,14 @@
 
 use std::cmp::Reverse;
 use std::ops::Range;
+use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, UInt32Array};
 use arrow::compute::{take, take_arrays};
+use arrow::datatypes::DataType;
 use arrow::error::Result;
 
-use crate::chunk::{concat_arrays, ranges};
+use crate::chunk::{concat_arrays, ranges, slice_all};
 use crate::values::narrow;
 use crate::{Accumulator, AggregateFunction};
 
@@ -35,16 +37,86 @@ pub(super) fn over_frames(
     });
     let of_row = UInt32Array::from_iter_values(of_row);
     let chains: Vec<_> = unique.chunk_by(|a, b| a.start == b.start).collect();
-    let few = FEW_VISITS * frames.len();
+    let rows = frames.last().map_or(0, |last| last.end as usize);
+    let few = FEW_VISITS * rows.max(frames.len());
     let answers = if unique.iter().map(Range::len).sum::<usize>() <= few {
         in_turn(unique.chunks(FRAMES_AT_ONCE).map(|frames| directly(function, arguments, frames)))?
     } else if chains.iter().filter_map(|chain| chain.last()).map(Range::len).sum::<usize>() <= few {
         running(function, arguments, &chains)?
     } else {
-        let tree = Tree::new(function, arguments, frames.len(), unique.iter().map(Range::len).max().unwrap_or(1))?;
+        let tree = Tree::new(
+            function,
+            &slice_all(arguments, 0..rows),
+            rows,
+            unique.iter().map(Range::len).max().unwrap_or(1),
+        )?;
         in_turn(unique.chunks(FRAMES_AT_ONCE).map(|frames| tree.answer(function, frames)))?
     };
     take(&answers, &of_row, None)
+}
+
+/// The state of each of `count` groups.
+pub(super) fn states_of(
+    function: &dyn AggregateFunction,
+    arguments: &[ArrayRef],
+    groups: &[u32],
+    count: usize,
+) -> Result<Vec<ArrayRef>> {
+    let mut accumulator = function.accumulator();
+    accumulator.update(arguments, groups, count)?;
+    accumulator.states(0..count)
+}
+
+/// Like [`over_frames`], where each row is a state.
+pub(super) fn over_frames_of_states(
+    function: &Arc<dyn AggregateFunction>,
+    states: &[ArrayRef],
+    frames: &[Range<u32>],
+) -> Result<ArrayRef> {
+    match function.over_frames_of_states(states, frames)? {
+        Some(answers) => Ok(answers),
+        None => over_frames(&Merging(Arc::clone(function)), states, frames),
+    }
+}
+
+/// A function, or its accumulator, whose arguments are the states of another.
+#[derive(Debug)]
+struct Merging<T>(T);
+
+impl AggregateFunction for Merging<Arc<dyn AggregateFunction>> {
+    fn output_type(&self) -> DataType {
+        self.0.output_type()
+    }
+
+    fn state_types(&self) -> Vec<DataType> {
+        self.0.state_types()
+    }
+
+    fn accumulator(&self) -> Box<dyn Accumulator> {
+        Box::new(Merging(self.0.accumulator()))
+    }
+}
+
+impl Accumulator for Merging<Box<dyn Accumulator>> {
+    fn update(&mut self, states: &[ArrayRef], groups: &[u32], group_count: usize) -> Result<()> {
+        self.merge(states, groups, group_count)
+    }
+
+    fn merge(&mut self, states: &[ArrayRef], groups: &[u32], group_count: usize) -> Result<()> {
+        self.0.merge(states, groups, group_count)
+    }
+
+    fn states(&mut self, groups: Range<usize>) -> Result<Vec<ArrayRef>> {
+        self.0.states(groups)
+    }
+
+    fn values(&mut self, groups: Range<usize>) -> Result<ArrayRef> {
+        self.0.values(groups)
+    }
+
+    fn memory_size(&self) -> usize {
+        self.0.memory_size()
+    }
 }
 
 fn in_turn(pieces: impl Iterator<Item = Result<ArrayRef>>) -> Result<ArrayRef> {
@@ -102,9 +174,8 @@ struct Tree {
 
 impl Tree {
     fn new(function: &dyn AggregateFunction, arguments: &[ArrayRef], rows: usize, widest: usize) -> Result<Self> {
-        let mut leaves = function.accumulator();
-        leaves.update(arguments, &(0..narrow(rows)).collect::<Vec<_>>(), rows)?;
-        let (mut levels, mut blocks) = (vec![leaves.states(0..rows)?], rows);
+        let leaves = states_of(function, arguments, &(0..narrow(rows)).collect::<Vec<_>>(), rows)?;
+        let (mut levels, mut blocks) = (vec![leaves], rows);
         for below in 0..widest.ilog2() as usize {
             let (mut parents, groups) = (function.accumulator(), (0..narrow(blocks)).map(|block| block / 2));
             blocks = blocks.div_ceil(2);

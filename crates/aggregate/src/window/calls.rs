@@ -62,12 +62,27 @@ pub enum WindowCall {
     Aggregate(Aggregate, Frame),
 }
 
-/// Whole partitions, each in order.
+/// What lies around a piece of a partition. Around whole partitions there is nothing.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Surroundings {
+    pub rows_before: u64,
+    pub rows_after: u64,
+    /// How many of those are peers of all the piece's rows.
+    pub peers_before: u64,
+    pub peers_after: u64,
+    /// How many runs of peers end before the piece.
+    pub ranks_before: u64,
+}
+
+/// Whole partitions, each in order, or a piece of one.
+#[derive(Clone, Copy)]
 pub(super) struct SortedRows<'a> {
     pub chunk: &'a Chunk,
     pub order_by: &'a [SortKey],
     pub partitions: &'a Runs<'a>,
     pub peers: &'a Runs<'a>,
+    /// Heeded only by the functions of a row's place.
+    pub around: Surroundings,
 }
 
 impl WindowCall {
@@ -92,57 +107,76 @@ impl WindowCall {
         }
     }
 
+    pub(super) fn frame(&self) -> Option<Frame> {
+        match *self {
+            Self::FirstValue { frame, .. } | Self::LastValue { frame, .. } | Self::Aggregate(_, frame) => Some(frame),
+            _ => None,
+        }
+    }
+
+    /// The columns that a call with a frame reads.
+    pub(super) fn arguments(&self, chunk: &Chunk) -> Vec<ArrayRef> {
+        match self {
+            Self::FirstValue { column, .. } | Self::LastValue { column, .. } => chunk.select(&[*column]),
+            Self::Aggregate(aggregate, _) => chunk.select(&aggregate.arguments),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The answer of a call with a frame for each of `frames`.
+    pub(super) fn over(&self, arguments: &[ArrayRef], frames: &[Range<u32>]) -> Result<ArrayRef> {
+        match self {
+            Self::FirstValue { skip_nulls, .. } => first_values(&arguments[0], *skip_nulls, frames),
+            Self::LastValue { skip_nulls, .. } => last_values(&arguments[0], *skip_nulls, frames),
+            Self::Aggregate(aggregate, _) => over_frames(&*aggregate.function, arguments, frames),
+            _ => Err(ArrowError::InvalidArgumentError(format!("{self:?} has no frame"))),
+        }
+    }
+
     pub(super) fn evaluate(&self, rows: &SortedRows) -> Result<ArrayRef> {
-        let SortedRows { chunk, partitions, peers, .. } = rows;
-        let all = 0..narrow(chunk.rows);
-        let bounds = || partitions.starts().iter().zip(partitions.ends());
+        let SortedRows { chunk, partitions, peers, around, .. } = rows;
+        // How many rows of its partition come before a row.
+        let place = |(row, start): (u32, &u32)| around.rows_before + u64::from(row - start);
+        let places = || (0..narrow(chunk.rows)).zip(partitions.starts()).map(place);
+        let before_peers = || {
+            peers.starts().iter().copied().zip(partitions.starts()).map(place).map(|rows| rows - around.peers_before)
+        };
+        let sizes = || {
+            partitions.ends().iter().copied().zip(partitions.starts()).map(place).map(|rows| rows + around.rows_after)
+        };
         Ok(match *self {
-            Self::RowNumber => numbers(all.zip(partitions.starts()).map(|(row, start)| row - start + 1)),
-            Self::Rank => numbers(peers.starts().iter().zip(partitions.starts()).map(|(peer, start)| peer - start + 1)),
+            Self::RowNumber => numbers(places().map(|place| place + 1)),
+            Self::Rank => numbers(before_peers().map(|place| place + 1)),
             Self::DenseRank => {
                 let mut rank = 0;
                 numbers(partitions.breaks.iter().zip(peers.breaks).map(|(&new_partition, &new_peers)| {
-                    rank = rank * u32::from(!new_partition) + u32::from(new_peers);
-                    rank
+                    rank = rank * u64::from(!new_partition) + u64::from(new_peers);
+                    around.ranks_before + rank
                 }))
             }
-            Self::PercentRank => ratios(
-                peers
-                    .starts()
-                    .iter()
-                    .zip(bounds())
-                    .map(|(peer, (start, end))| (peer - start, (end - start - 1).max(1))),
-            ),
+            Self::PercentRank => ratios(before_peers().zip(sizes().map(|size| (size - 1).max(1)))),
             Self::CumeDist => {
-                ratios(peers.ends().iter().zip(bounds()).map(|(peer, (start, end))| (peer - start, end - start)))
+                let through_peers = peers.ends().iter().copied().zip(partitions.starts()).map(place);
+                ratios(through_peers.map(|rows| rows + around.peers_after).zip(sizes()))
             }
-            Self::Ntile(buckets) => {
-                let buckets = u32::try_from(buckets).unwrap_or(u32::MAX);
-                numbers(all.zip(bounds()).map(|(row, (start, end))| ntile(row - start, end - start, buckets)))
-            }
+            Self::Ntile(buckets) => numbers(places().zip(sizes()).map(|(place, size)| ntile(place, size, buckets))),
             Self::Shift { column, offset, default } => shift(rows, column, offset, default)?,
-            Self::FirstValue { column, skip_nulls, frame } => {
-                first_values(&chunk.columns[column], skip_nulls, &frame.ranges(rows)?)?
-            }
-            Self::LastValue { column, skip_nulls, frame } => {
-                last_values(&chunk.columns[column], skip_nulls, &frame.ranges(rows)?)?
-            }
-            Self::Aggregate(ref aggregate, frame) => {
-                over_frames(&*aggregate.function, &chunk.select(&aggregate.arguments), &frame.ranges(rows)?)?
+            Self::FirstValue { frame, .. } | Self::LastValue { frame, .. } | Self::Aggregate(_, frame) => {
+                self.over(&self.arguments(chunk), &frame.ranges(rows)?)?
             }
         })
     }
 }
 
-fn numbers(values: impl Iterator<Item = u32>) -> ArrayRef {
-    Arc::new(UInt64Array::from(values.map(u64::from).collect::<Vec<_>>()))
+fn numbers(values: impl Iterator<Item = u64>) -> ArrayRef {
+    Arc::new(UInt64Array::from(values.collect::<Vec<_>>()))
 }
 
-fn ratios(fractions: impl Iterator<Item = (u32, u32)>) -> ArrayRef {
-    Arc::new(Float64Array::from(fractions.map(|(part, whole)| f64::from(part) / f64::from(whole)).collect::<Vec<_>>()))
+fn ratios(fractions: impl Iterator<Item = (u64, u64)>) -> ArrayRef {
+    Arc::new(Float64Array::from(fractions.map(|(part, whole)| part as f64 / whole as f64).collect::<Vec<_>>()))
 }
 
-fn ntile(place: u32, rows: u32, buckets: u32) -> u32 {
+fn ntile(place: u64, rows: u64, buckets: u64) -> u64 {
     let (size, larger) = (rows / buckets, rows % buckets);
     let in_larger = larger * (size + 1);
     1 + if place < in_larger { place / (size + 1) } else { larger + (place - in_larger) / size }

@@ -41,6 +41,11 @@ enum Side {
 }
 
 impl Frame {
+    /// A bound's offset, unless it stands for an end of the partition or of the row's peers.
+    pub(super) fn distance(self, bound: Option<i128>) -> Option<i128> {
+        bound.filter(|&offset| offset != 0 || self.units == FrameUnits::Rows)
+    }
+
     /// The frame of each row. Neither end ever moves back.
     pub(super) fn ranges(self, rows: &SortedRows) -> Result<Vec<Range<u32>>> {
         let (starts, ends) = (self.bounds(self.start, Side::Start, rows)?, self.bounds(self.end, Side::End, rows)?);
@@ -86,7 +91,7 @@ fn by_value(offset: i128, side: Side, rows: &SortedRows) -> Result<Vec<u32>> {
 
 /// For each row, a number that ascends in the window's order, for its value moved `offset` further in that order.
 /// NULLs lie beyond all values, and do not move.
-fn places(column: &ArrayRef, options: SortOptions, offset: i128) -> Result<Vec<i128>> {
+pub(super) fn places(column: &ArrayRef, options: SortOptions, offset: i128) -> Result<Vec<i128>> {
     let sign = if options.descending { -1 } else { 1 };
     let moved = |value: i128| (value * sign).saturating_add(offset).clamp(i128::MIN + 1, i128::MAX - 1);
     let mut places: Vec<i128> = match column.data_type() {

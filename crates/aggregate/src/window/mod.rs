@@ -8,17 +8,19 @@ mod aggregate;
 mod calls;
 mod frames;
 mod partitioning;
+mod pieces;
 mod runs;
 mod top_n;
 
 use std::sync::Arc;
 
-use arrow::array::{AsArray, BooleanArray, RecordBatch};
+use arrow::array::{ArrayRef, AsArray, BooleanArray, RecordBatch};
 use arrow::compute::filter;
 use arrow::datatypes::{Field, Schema, SchemaRef, UInt64Type};
 use arrow::error::{ArrowError, Result};
 
 pub use self::calls::WindowCall;
+use self::calls::{SortedRows, Surroundings};
 pub use self::frames::{Frame, FrameUnits};
 pub use self::partitioning::{Partitioning, PartitioningSink};
 use self::runs::Runs;
@@ -29,7 +31,7 @@ use crate::sort::Arrangement;
 /// Functions that share one `PARTITION BY` and one `ORDER BY`.
 ///
 /// The output has the input's columns, then a column for each call. Rows that tie keep the order in which one sink
-/// got them. One partition must fit in memory.
+/// got them.
 #[derive(Clone, Debug, Default)]
 pub struct Window {
     /// Positions in the input.
@@ -85,11 +87,15 @@ impl Window {
     }
 
     /// Adds the calls' columns to sorted rows, given where partitions and runs of peers start.
-    fn evaluate(&self, mut sorted: Chunk, partition_breaks: &[bool], peer_breaks: &[bool]) -> Result<Chunk> {
-        let (partitions, peers) = (Runs::new(partition_breaks), Runs::new(peer_breaks));
-        let rows =
-            calls::SortedRows { chunk: &sorted, order_by: &self.order_by, partitions: &partitions, peers: &peers };
-        let answers = self.calls.iter().map(|call| call.evaluate(&rows)).collect::<Result<Vec<_>>>()?;
+    fn evaluate(&self, sorted: Chunk, partition_breaks: &[bool], peer_breaks: &[bool]) -> Result<Chunk> {
+        let (partitions, peers) = (&Runs::new(partition_breaks), &Runs::new(peer_breaks));
+        let around = Surroundings::default();
+        let rows = SortedRows { chunk: &sorted, order_by: &self.order_by, partitions, peers, around };
+        let answers = self.calls.iter().map(|call| call.evaluate(&rows)).collect::<Result<_>>()?;
+        self.answered(sorted, answers)
+    }
+
+    fn answered(&self, mut sorted: Chunk, answers: Vec<ArrayRef>) -> Result<Chunk> {
         let keep = self.top.map(|Top { call, limit }| {
             BooleanArray::from_unary(answers[call].as_primitive::<UInt64Type>(), |rank| rank <= limit)
         });

@@ -8,32 +8,32 @@ use arrow::datatypes::{DataType, Schema, SchemaRef};
 use arrow::error::Result;
 
 use super::top_n::Contenders;
-use super::{Runs, Window};
-use crate::chunk::{BATCH_ROWS, Chunk, Footprint, column_types, compact, warm};
+use super::{Runs, Window, pieces};
+use crate::chunk::{BATCH_ROWS, Chunk, RUN_ROWS, Staged, column_types, compact, warm};
 use crate::exchange::{Part, Scatter, gather};
 use crate::keys::{group_once, hash_rows};
 use crate::output::{Chunks, Queue, no_rows};
-use crate::sort::Arrangement;
+use crate::sort::{Arrangement, KeyRange, SortKey, split};
 use crate::{Operator, Output, Resources};
 
 const BUCKET_BITS: u32 = 8;
 
-/// Rows are scattered this many at a time, so that each bucket gets enough to be worth a slice.
-const RUN_ROWS: usize = 1 << 17;
-
 /// Evaluates a [`Window`] over rows that come in any order.
 ///
-/// Each batch of the output holds whole partitions, one after the other, each in the window's order.
+/// Each batch of the output holds whole partitions, one after the other, each in the window's order. So each must fit
+/// in memory, unless they [may be cut](Self::cutting_partitions).
 pub struct Partitioning {
     schema: SchemaRef,
     plan: Arc<Plan>,
 }
 
+#[derive(Clone)]
 struct Plan {
     window: Window,
     key_types: Vec<DataType>,
     /// How many columns the input has.
     columns: usize,
+    may_cut: bool,
     resources: Arc<Resources>,
 }
 
@@ -47,10 +47,15 @@ impl Partitioning {
     /// Fails if `window` names a column that `input` lacks, or asks for the top rows of other functions than ranks.
     pub fn new(input: &Schema, window: Window, resources: &Arc<Resources>) -> Result<Self> {
         let (schema, key_types) = (window.schema(input)?, column_types(input, &window.partition_by)?);
-        Ok(Self {
-            schema,
-            plan: Arc::new(Plan { window, key_types, columns: input.fields().len(), resources: Arc::clone(resources) }),
-        })
+        let (columns, resources) = (input.fields().len(), Arc::clone(resources));
+        Ok(Self { schema, plan: Arc::new(Plan { window, key_types, columns, may_cut: false, resources }) })
+    }
+
+    /// Lets a partition that does not fit in memory come as several batches, in order and all to one reader.
+    #[must_use]
+    pub fn cutting_partitions(mut self) -> Self {
+        Arc::make_mut(&mut self.plan).may_cut = true;
+        self
     }
 }
 
@@ -90,7 +95,7 @@ impl PartitioningSink {
         if let Some(chunk) = self.contenders.map(Contenders::finish).transpose()?.flatten() {
             self.splitter.push(chunk)?;
         }
-        if self.splitter.staged_rows > BATCH_ROWS {
+        if self.splitter.staged.rows > BATCH_ROWS {
             self.splitter.flush()?;
         }
         Ok(self.splitter)
@@ -102,16 +107,14 @@ struct Splitter {
     plan: Arc<Plan>,
     /// How often the rows have been split before.
     level: u32,
-    staged: Vec<Chunk>,
-    staged_rows: usize,
-    footprint: Footprint,
+    staged: Staged,
     scatter: Scatter,
 }
 
 impl Splitter {
     fn new(plan: &Arc<Plan>, level: u32) -> Self {
-        let (scatter, footprint) = (Scatter::new(&plan.resources, BUCKET_BITS), Footprint::default());
-        Self { plan: Arc::clone(plan), level, staged: Vec::new(), staged_rows: 0, footprint, scatter }
+        let scatter = Scatter::new(&plan.resources, BUCKET_BITS);
+        Self { plan: Arc::clone(plan), level, staged: Staged::default(), scatter }
     }
 
     fn push(&mut self, chunk: Chunk) -> Result<()> {
@@ -120,23 +123,16 @@ impl Splitter {
         }
         let chunk = chunk.with_known_dictionaries()?;
         // A run of one dictionary holds four bytes for each string.
-        if self.staged_rows >= RUN_ROWS / 8 && !self.staged.last().is_some_and(|last| last.shares_dictionaries(&chunk))
-        {
+        let is_other = |last: &Chunk| !last.shares_dictionaries(&chunk);
+        if self.staged.rows >= RUN_ROWS / 8 && self.staged.chunks.last().is_some_and(is_other) {
             self.flush()?;
         }
-        self.staged_rows += chunk.rows;
-        self.footprint.add(&chunk.columns);
         self.staged.push(chunk);
-        let is_full = self.staged_rows >= RUN_ROWS || self.footprint.bytes() > self.plan.resources.share() / 2;
-        if is_full { self.flush() } else { Ok(()) }
+        if self.staged.is_full(&self.plan.resources) { self.flush() } else { Ok(()) }
     }
 
     fn flush(&mut self) -> Result<()> {
-        if self.staged.is_empty() {
-            return Ok(());
-        }
-        let run = Chunk::concat(&std::mem::take(&mut self.staged))?;
-        (self.staged_rows, self.footprint) = (0, Footprint::default());
+        let Some(run) = self.staged.take()? else { return Ok(()) };
         let hashes = hash_rows(&run.select(&self.plan.window.partition_by), run.rows, self.level)?;
         self.scatter.push(run, &hashes)
     }
@@ -146,7 +142,7 @@ impl Plan {
     /// Queues the parts of `splitters`, which were made from `parent_rows` that did not fit.
     fn finish(self: &Arc<Self>, mut splitters: Vec<Splitter>, parent_rows: usize, queue: &Queue) -> Result<Chunks> {
         if splitters.iter().all(|splitter| splitter.scatter.is_empty()) {
-            return self.evaluate(splitters.into_iter().flat_map(|splitter| splitter.staged).collect());
+            return self.evaluate(splitters.into_iter().flat_map(|splitter| splitter.staged.chunks).collect());
         }
         splitters.iter_mut().try_for_each(Splitter::flush)?;
         let level = splitters[0].level + 1;
@@ -154,14 +150,33 @@ impl Plan {
             let plan = Arc::clone(self);
             // A part that splitting has hardly made smaller is mostly one partition.
             let can_split = !self.key_types.is_empty() && part.rows < parent_rows / 2;
-            let expanded_bytes = part.bytes.max(part.rows * self.columns * size_of::<u128>());
-            if can_split && expanded_bytes > self.resources.share() {
+            if can_split && self.is_large(&part) {
                 queue.add(move |queue| plan.split(part, level, queue));
             } else {
-                queue.add(move |_| plan.evaluate(part.into_chunks().collect::<Result<_>>()?));
+                self.queue(KeyRange { part, is_tied: self.key_types.is_empty() }, queue);
             }
         }
         no_rows()
+    }
+
+    fn is_large(&self, part: &Part) -> bool {
+        part.bytes.max(part.rows * self.columns * size_of::<u128>()) > self.resources.share()
+    }
+
+    /// Hashes cannot part a large partition from the small ones beside it, but ranges of the keys can.
+    fn queue(self: &Arc<Self>, KeyRange { part, is_tied }: KeyRange, queue: &Queue) {
+        let plan = Arc::clone(self);
+        queue.add(move |queue| {
+            if !(plan.may_cut && plan.is_large(&part)) {
+                return plan.evaluate(part.into_chunks().collect::<Result<_>>()?);
+            }
+            if is_tied {
+                return pieces::evaluate(&plan.window, part, &plan.resources);
+            }
+            let keys: Vec<_> = plan.window.partition_by.iter().copied().map(SortKey::ascending).collect();
+            split(part, &keys, &plan.resources)?.into_iter().for_each(|range| plan.queue(range, queue));
+            no_rows()
+        });
     }
 
     fn split(self: &Arc<Self>, part: Part, level: u32, queue: &Queue) -> Result<Chunks> {

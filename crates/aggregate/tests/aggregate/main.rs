@@ -7,4 +7,5 @@ mod functions;
 mod grouping;
 mod joins;
 mod model;
+mod sorts;
 mod windows;

@@ -8,7 +8,7 @@ use skep_aggregate::{Frame, FrameUnits, Partitioning, SortKey, Top, Window, Wind
 use crate::data::{CODES, Code, KINDS, Kind, Table, assert_same_rows, feed, read, resources};
 use crate::model::Measure;
 
-fn compare_codes(a: Code, b: Code, options: SortOptions) -> Ordering {
+pub fn compare_codes(a: Code, b: Code, options: SortOptions) -> Ordering {
     match (a, b) {
         (Some(a), Some(b)) if options.descending => b.cmp(&a),
         (Some(a), Some(b)) => a.cmp(&b),
@@ -111,6 +111,7 @@ impl Case<'_> {
     fn check(&self, rng: &mut Rng, context: &str) -> bool {
         let resources = resources(rng.bool(), 1);
         let partitioning = Partitioning::new(&self.table.batch.schema(), self.window.clone(), &resources).unwrap();
+        let partitioning = partitioning.cutting_partitions();
         let batches = read(feed(partitioning, &self.table.batch, rng.usize(20..400), 1), 2);
         assert_same_rows(&batches, self.answer(), &format!("{context}: {:?} over {:?}", self.window, self.table.kinds));
         resources.spilled_bytes() > 0
@@ -165,6 +166,21 @@ fn random_windows() {
         random_case(rng, &table).check(rng, &format!("seed {seed}"))
     });
     assert!(spills.count() > 3);
+}
+
+#[test]
+fn a_partition_too_large_for_memory_comes_in_pieces() {
+    let cut = (0..60).filter(|&seed| {
+        let rng = &mut Rng::with_seed(seed);
+        let table = random_table(rng, &[400]);
+        let mut case = random_case(rng, &table);
+        case.window.partition_by.truncate(usize::from(seed % 4 == 0));
+        let partitioning = Partitioning::new(&table.batch.schema(), case.window.clone(), &resources(true, 1)).unwrap();
+        let batches = read(feed(partitioning.cutting_partitions(), &table.batch, rng.usize(5..80), 1), 2);
+        assert_same_rows(&batches, case.answer(), &format!("seed {seed}: {:?} over {:?}", case.window, table.kinds));
+        case.window.partition_by.is_empty() && batches.len() > 2
+    });
+    assert!(cut.count() > 25);
 }
 
 #[test]

@@ -13,6 +13,9 @@ use crate::Result;
 use crate::error::refuse;
 use crate::nodes::{InOrder, Reason};
 
+/// Up to this many first rows are found by DataFusion's heap, which cannot spill. For more, all rows are sorted.
+const HEAP_ROWS: u64 = 100_000;
+
 /// A key of ORDER BY or SORT BY.
 #[derive(Clone, PartialEq)]
 pub(super) struct SortKey {
@@ -113,7 +116,7 @@ impl Binder<'_> {
                 }
             }
             let keys = order.iter().map(SortKey::sort_expr).collect();
-            plan = match limit {
+            plan = match limit.filter(|limit| limit.offset.saturating_add(limit.count) <= HEAP_ROWS) {
                 Some(_) => LogicalPlan::Sort(Sort { expr: keys, input: Arc::new(plan), fetch: None }),
                 None => InOrder::plan(plan, keys, Reason::Declared),
             };

@@ -3,7 +3,7 @@
 use arrow::datatypes::Fields;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::metrics::{Count, ExecutionPlanMetricsSet, Metric, MetricValue, MetricsSet};
-use skep_aggregate::{Aggregate, GroupBy, Resources, Window, WindowCall};
+use skep_aggregate::{Aggregate, GroupBy, Resources, SortKey, Window, WindowCall};
 
 use super::exec::OperationExec;
 use super::join::JoinExec;
@@ -39,12 +39,17 @@ impl Runner {
             Action::Filter => format!("Filter: {}", wording.list(&self.exprs)),
             Action::Group(group_by) => self.grouping(group_by, wording),
             Action::Window(window) => self.window(window, wording),
+            Action::Sort(keys) => format!("Sort: {}", self.ordering(keys, wording)),
         };
         Some(if self.step.adjacent.is_some() { text + "; rows already together" } else { text })
     }
 
     fn list(&self, positions: &[usize], wording: &Wording) -> String {
         wording.list(positions.iter().map(|&position| &self.exprs[position]))
+    }
+
+    fn ordering(&self, keys: &[SortKey], wording: &Wording) -> String {
+        wording.ordering(keys.iter().map(|key| (&self.exprs[key.column], key.options)))
     }
 
     /// Spells the calls whose results are the last of `output`, and defines those columns.
@@ -85,7 +90,7 @@ impl Runner {
             _ => &[],
         });
         let calls = self.calls(self.step.schema.fields(), arguments.collect(), wording);
-        let order = wording.ordering(window.order_by.iter().map(|key| (&self.exprs[key.column], key.options)));
+        let order = self.ordering(&window.order_by, wording);
         let clauses = [("PARTITION BY", self.list(&window.partition_by, wording)), ("ORDER BY", order)];
         let clauses =
             clauses.iter().filter(|(_, keys)| !keys.is_empty()).map(|(words, keys)| format!("{words} {keys}"));

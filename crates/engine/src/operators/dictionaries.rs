@@ -50,7 +50,7 @@ fn ask(plan: &LogicalPlan, columns: Vec<bool>) -> Option<LogicalPlan> {
         Action::Filter => {
             tolerated(&operation, &[false]).into_iter().zip(columns).map(|(own, above)| own && above).collect()
         }
-        Action::Group(_) | Action::Window(_) => return None,
+        Action::Group(_) | Action::Window(_) | Action::Sort(_) => return None,
     };
     let input = ask(&operation.input, below)?;
     Some(operation.over(input).into_plan())

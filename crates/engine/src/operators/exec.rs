@@ -54,6 +54,7 @@ impl OperationExec {
         let streams = match &runner.step.action {
             _ if !runner.blocks() => input.output_partitioning().partition_count(),
             Action::Window(window) if window.partition_by.is_empty() => 1,
+            Action::Sort(_) => 1,
             _ => runner.threads,
         };
         let properties = plain_properties(Arc::clone(runner.step.schema.inner()), streams);

@@ -1,9 +1,9 @@
-//! Puts the operators of `skep-aggregate` in the place of DataFusion's grouping, windows and joins.
+//! Puts the operators of `skep-aggregate` in the place of DataFusion's grouping, windows, sorts and joins.
 //!
 //! The rules run once on the optimized plan: first [`join`], and then these, from the bottom up.
 //!
-//! - [`translate`]: an `Aggregate` or a `Window` becomes an [`Operation`], which takes all of its input's streams as
-//!   they are and splits the rows itself.
+//! - [`translate`]: an `Aggregate`, a `Window` or an `InOrder` becomes an [`Operation`], which takes all of its
+//!   input's streams as they are and splits the rows itself.
 //! - [`stack`]: above a window that has already brought its rows together, it works batch by batch instead.
 //! - [`top`]: a filter on a rank tells the window below how few rows it need keep.
 //! - [`dictionaries`]: strings that reach an operation untouched are read from the files as dictionaries.
@@ -33,6 +33,7 @@ pub(crate) fn install(plan: LogicalPlan, is_parallel: bool) -> Result<LogicalPla
         let operation = match &step {
             LogicalPlan::Aggregate(aggregate) => translate::grouping(aggregate),
             LogicalPlan::Window(window) => translate::window(window),
+            LogicalPlan::Extension(extension) => extension.node.as_any().downcast_ref().map(translate::sort),
             LogicalPlan::Filter(filter) => {
                 // DataFusion's filter copies strings to fill its batches, and joins the terms that `sharing` set apart.
                 let step = top::limited(filter).unwrap_or(step);

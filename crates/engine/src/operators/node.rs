@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use datafusion::common::DFSchemaRef;
 use datafusion::logical_expr::{Expr, Extension, LogicalPlan, UserDefinedLogicalNodeCore};
-use skep_aggregate::{GroupBy, Window};
+use skep_aggregate::{GroupBy, SortKey, Window};
 
 use crate::bridge::Uncompared;
 
@@ -20,6 +20,8 @@ pub(super) enum Action {
     Group(GroupBy),
     /// The first expressions are the input's columns. It outputs those, and the window's calls.
     Window(Window),
+    /// The first expressions are the input's columns. It outputs those, as one stream.
+    Sort(Vec<SortKey>),
 }
 
 #[derive(Clone, Debug)]

@@ -12,13 +12,13 @@ use datafusion::error::{DataFusionError, Result};
 use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_plan::metrics::Time;
 
-use skep_aggregate::{Grouping, Operator, Output, Partitioning, Resources, SortKey};
+use skep_aggregate::{Grouping, Operator, Output, Partitioning, Resources, SortKey, Sorting};
 
 use super::node::{Action, Operation, Step};
 use super::streams::{Batches, fill};
 use crate::execute::physical_expr;
 
-/// A batch above this size is cut for its consumer. Only one partition of a window makes such a batch.
+/// A batch above this size is cut for its consumer. Only a sort or a window makes such a batch.
 const LARGEST_BATCH: usize = 1 << 16;
 
 #[derive(Debug)]
@@ -56,7 +56,8 @@ impl Runner {
 
     /// Whether it needs all of its input before it can answer.
     pub fn blocks(&self) -> bool {
-        matches!(self.step.action, Action::Group(_) | Action::Window(_)) && self.step.adjacent.is_none()
+        matches!(self.step.action, Action::Group(_) | Action::Window(_) | Action::Sort(_))
+            && self.step.adjacent.is_none()
     }
 
     fn evaluate(&self, input: &RecordBatch) -> Result<RecordBatch> {
@@ -72,13 +73,14 @@ impl Runner {
             Action::Filter => filter_record_batch(input, as_boolean_array(values.column(0))?)?,
             Action::Group(group_by) => group_by.apply(&values, adjacent)?,
             Action::Window(window) => window.apply(&values, adjacent)?,
+            Action::Sort(_) => return Err(DataFusionError::Internal("a sort blocks".into())),
         })
     }
 
     /// The batches for the consumer, from what [`Self::apply`] or [`Self::consume`] gave.
     pub fn deliver(&self, answer: RecordBatch) -> Result<Vec<RecordBatch>> {
         let (_, mut columns, rows) = answer.into_parts();
-        if matches!(self.step.action, Action::Window(_)) {
+        if matches!(self.step.action, Action::Window(_) | Action::Sort(_)) {
             columns.drain(self.input_columns..self.exprs.len());
         }
         let batch = batch_like(self.step.schema.inner(), columns, rows)?;
@@ -102,7 +104,18 @@ impl Runner {
             }
             Action::Window(window) => {
                 let partitioning = Partitioning::new(&self.values, window.clone(), &self.resources)?;
+                let partitioning =
+                    if self.step.keeps_batches { partitioning } else { partitioning.cutting_partitions() };
                 (self.fill(partitioning, inputs, time).await?, window.partition_by.clone())
+            }
+            Action::Sort(keys) => {
+                let output =
+                    self.fill(Sorting::new(&self.values, keys.clone(), &self.resources)?, inputs, time).await?;
+                // A helper waits for the reader, so it must not take a thread that the reader may need.
+                (1..self.threads)
+                    .filter_map(|_| output.helper())
+                    .for_each(|help| drop(tokio::task::spawn_blocking(help)));
+                return Ok(output);
             }
             Action::Project | Action::Filter => {
                 return Err(DataFusionError::Internal("this step does not block".into()));

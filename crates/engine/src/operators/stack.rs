@@ -8,15 +8,15 @@ use datafusion::logical_expr::LogicalPlan;
 use super::node::{Action, Operation};
 
 pub(super) fn stacked(operation: &Operation, is_parallel: bool) -> Option<Operation> {
-    let (keys, is_window) = match &operation.step.0.action {
-        Action::Group(group_by) if group_by.sets.is_none() => (&group_by.keys, false),
-        Action::Window(window) => (&window.partition_by, true),
+    let keys = match &operation.step.0.action {
+        Action::Group(group_by) if group_by.sets.is_none() => &group_by.keys,
+        Action::Window(window) => &window.partition_by,
         _ => return None,
     };
     let columns: Vec<_> = keys.iter().map(|&key| operation.input_column(key)).collect();
     let (input, adjacent) = clustered(&operation.input, &columns)?;
-    // One partition of all rows is no help in finding smaller ones.
-    let helps = !adjacent.is_empty() || (is_window && keys.is_empty());
+    // One partition of all rows is no help in finding smaller ones, and may be too large to hold.
+    let helps = !adjacent.is_empty();
     let keeps_hive_order = adjacent.iter().copied().eq(0..adjacent.len());
     (helps && (is_parallel || keeps_hive_order)).then(|| {
         let mut stacked = operation.clone().over(input);
@@ -48,6 +48,7 @@ fn clustered(plan: &LogicalPlan, columns: &[Option<usize>]) -> Option<(LogicalPl
             let output = |adjacent| group_by.keys.iter().position(|key| key == adjacent);
             step.adjacent.as_ref()?.iter().map(output).collect::<Option<_>>()?
         }
+        Action::Sort(_) => return None,
     };
     let adjacent = outputs.into_iter().map(|output| columns.iter().position(|&column| column == Some(output)));
     Some((operation.clone().into_plan(), adjacent.collect::<Option<_>>()?))

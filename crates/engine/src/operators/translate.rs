@@ -1,4 +1,4 @@
-//! From DataFusion's description of a grouping or a window to ours. What the binder never writes is left alone.
+//! From DataFusion's description of a grouping, a window or a sort to ours. What the binder never writes is left alone.
 
 use std::sync::Arc;
 
@@ -6,13 +6,14 @@ use arrow::compute::SortOptions;
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::expr::{NullTreatment, WindowFunction};
 use datafusion::logical_expr::{
-    self as df, AggregateUDF, Expr, GroupingSet, WindowFrame, WindowFrameBound, WindowFrameUnits,
+    self as df, AggregateUDF, Expr, GroupingSet, SortExpr, WindowFrame, WindowFrameBound, WindowFrameUnits,
     WindowFunctionDefinition, lit,
 };
 use skep_aggregate::{Aggregate, Frame, FrameUnits, GroupBy, SortKey, Window, WindowCall};
 
 use super::node::{Action, Operation};
 use crate::bridge::HiveAggregate;
+use crate::nodes::InOrder;
 
 /// The expressions that an operation reads, each once.
 #[derive(Default)]
@@ -29,6 +30,11 @@ impl Inputs {
 
     fn positions<'a>(&mut self, exprs: impl IntoIterator<Item = &'a Expr>) -> Vec<usize> {
         exprs.into_iter().map(|expr| self.position(expr)).collect()
+    }
+
+    fn sort_keys(&mut self, keys: &[SortExpr]) -> Vec<SortKey> {
+        let options = |key: &SortExpr| SortOptions { descending: !key.asc, nulls_first: key.nulls_first };
+        keys.iter().map(|key| SortKey { column: self.position(&key.expr), options: options(key) }).collect()
     }
 
     fn aggregate(&mut self, function: &AggregateUDF, arguments: &[Expr]) -> Option<Aggregate> {
@@ -73,11 +79,7 @@ pub(super) fn window(node: &df::Window) -> Option<Operation> {
     };
     let mut inputs = Inputs(node.input.schema().columns().into_iter().map(Expr::Column).collect());
     let partition_by = inputs.positions(&layout.partition_by);
-    let order_by = layout.order_by.iter().map(|key| SortKey {
-        column: inputs.position(&key.expr),
-        options: SortOptions { descending: !key.asc, nulls_first: key.nulls_first },
-    });
-    let order_by = order_by.collect();
+    let order_by = inputs.sort_keys(&layout.order_by);
     let calls = functions.iter().map(|function| call(function, &mut inputs).filter(|_| fits(function)));
     let window = Window { partition_by, order_by, calls: calls.collect::<Option<_>>()?, top: None };
     if inputs.0.is_empty() {
@@ -85,6 +87,12 @@ pub(super) fn window(node: &df::Window) -> Option<Operation> {
         inputs.position(&lit(true));
     }
     Some(Operation::new(&node.input, inputs.0, Action::Window(window), &node.schema))
+}
+
+pub(super) fn sort(node: &InOrder) -> Operation {
+    let mut inputs = Inputs(node.input.schema().columns().into_iter().map(Expr::Column).collect());
+    let keys = inputs.sort_keys(&node.keys);
+    Operation::new(&Arc::new(node.input.clone()), inputs.0, Action::Sort(keys), node.input.schema())
 }
 
 fn call(function: &WindowFunction, inputs: &mut Inputs) -> Option<WindowCall> {

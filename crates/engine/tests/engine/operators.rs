@@ -1,4 +1,4 @@
-//! Random groupings, grouping sets, windows and top-Ns give the same rows on skep's operators as on DataFusion's.
+//! Random groupings, grouping sets, windows, top-Ns and sorts give the same rows on skep's operators as on DataFusion's.
 
 use std::fs::File;
 use std::ops::Range;
@@ -96,16 +96,19 @@ impl Fixture {
     }
 
     fn check(&self, query: &str) {
-        // The outer window sees no order, so the plan has no sort of DataFusion's, which would need memory too.
-        let query = format!("SELECT *, count(*) OVER () FROM ({query}) q");
-        let sorted_rows = |options| {
-            let mut rows = self.rows(&query, options);
-            rows.sort();
+        // The outer window sees no order, so the plan has no sort.
+        self.compare(&format!("SELECT *, count(*) OVER () FROM ({query}) q"), |rows| rows.sort());
+    }
+
+    fn compare(&self, query: &str, arrange: fn(&mut Vec<String>)) {
+        let arranged_rows = |options| {
+            let mut rows = self.rows(query, options);
+            arrange(&mut rows);
             rows
         };
-        let expected = sorted_rows(Options { threads: 1, stock_operators: true, ..Options::default() });
+        let expected = arranged_rows(Options { threads: 1, stock_operators: true, ..Options::default() });
         for (threads, memory) in [(1, 1 << 30), (3, 1 << 30), (2, 1)] {
-            let got = sorted_rows(Options { threads, memory, ..Options::default() });
+            let got = arranged_rows(Options { threads, memory, ..Options::default() });
             let difference = got.iter().zip(&expected).find(|(got, expected)| got != expected);
             assert_eq!(
                 (difference, got.len()),
@@ -254,6 +257,17 @@ fn top_rows() {
         let layout = layout(rng, &partition, rank == "row_number");
         format!("SELECT * FROM (SELECT id, i, s, {rank}() OVER ({layout}) AS r FROM t) ranked WHERE {test}")
     });
+}
+
+#[test]
+fn sorts() {
+    for seed in 50..60 {
+        let rng = &mut Rng::with_seed(seed);
+        let fixture = Fixture::new(rng, [1500, 500, 40, 500, 0][usize::try_from(seed % 5).unwrap()]);
+        for limit in ["", "", "LIMIT 7, 1000000"] {
+            fixture.compare(&format!("SELECT id, x, t FROM t {} {limit}", layout(rng, &[], true)), |_| {});
+        }
+    }
 }
 
 #[test]

@@ -1,0 +1,177 @@
+//! Cuts rows into ranges of their keys, at dividers that come from a sample.
+//!
+//! A key that fills more than a range is chosen as a divider twice, and gets the range between the two for itself. So
+//! every other range is smaller than the whole, however skewed the keys are.
+
+use std::sync::Arc;
+
+use arrow::array::UInt32Array;
+use arrow::compute::take;
+use arrow::error::Result;
+
+use super::{Arrangement, Digits, SortKey};
+use crate::Resources;
+use crate::chunk::{Chunk, Footprint, concat_arrays};
+use crate::exchange::{Part, Scatter, gather_each};
+use crate::values::narrow;
+
+/// A range of this many rows is sorted within a core's cache.
+pub(super) const RANGE_ROWS: usize = 1 << 15;
+
+/// With more, a run has too few rows for each.
+const MOST_RANGES: usize = 512;
+
+/// Two dividers are the fewest that are sure to tell any rows apart, or to find them equal.
+const FEWEST_RANGES: usize = 4;
+
+const SAMPLE_ROWS: usize = 16 * MOST_RANGES;
+
+/// The keys of one in about every `stride` rows.
+pub(super) struct Sample {
+    columns: Vec<usize>,
+    chunks: Vec<Chunk>,
+    rows: usize,
+    bytes: usize,
+    most_bytes: usize,
+    stride: usize,
+    /// How many rows come before the next that is taken.
+    skip: usize,
+}
+
+impl Sample {
+    pub fn new(keys: &[SortKey], resources: &Resources) -> Self {
+        let (columns, most_bytes) = (keys.iter().map(|key| key.column).collect(), resources.share() / 4);
+        Self { columns, chunks: Vec::new(), rows: 0, bytes: 0, most_bytes, stride: 1, skip: 0 }
+    }
+
+    pub fn add(&mut self, chunk: &Chunk) -> Result<()> {
+        while self.rows + chunk.rows / self.stride > SAMPLE_ROWS {
+            self.halve()?;
+        }
+        let mut taken = Vec::new();
+        while self.skip < chunk.rows {
+            taken.push(narrow(self.skip));
+            // The steps vary, since the rows may have a period.
+            self.skip += 1 + ((self.rows + taken.len()).wrapping_mul(0x9e37_79b9) >> 8) % (2 * self.stride - 1);
+        }
+        self.skip -= chunk.rows;
+        self.keep(&Chunk { rows: chunk.rows, columns: chunk.select(&self.columns) }, taken)?;
+        if self.rows > 16 * FEWEST_RANGES && self.bytes > self.most_bytes { self.halve() } else { Ok(()) }
+    }
+
+    fn keep(&mut self, keys: &Chunk, rows: Vec<u32>) -> Result<()> {
+        if !rows.is_empty() {
+            let kept = keys.take(rows)?.expanded()?.trimmed()?;
+            (self.rows, self.bytes) = (self.rows + kept.rows, self.bytes + Footprint::of(&kept.columns));
+            self.chunks.push(kept);
+        }
+        Ok(())
+    }
+
+    fn halve(&mut self) -> Result<()> {
+        self.stride *= 2;
+        if self.chunks.is_empty() {
+            return Ok(());
+        }
+        let all = Chunk::concat(&std::mem::take(&mut self.chunks))?;
+        (self.rows, self.bytes) = (0, 0);
+        self.keep(&all, (0..narrow(all.rows)).step_by(2).collect())
+    }
+}
+
+/// The rows of one range.
+pub(crate) struct KeyRange {
+    pub part: Part,
+    /// Whether they all have the same keys.
+    pub is_tied: bool,
+}
+
+/// Range `n` has the keys above divider `n - 1` up to divider `n`.
+pub(super) struct Dividers {
+    keys: Vec<SortKey>,
+    /// A column for each key, in order.
+    values: Chunk,
+    /// Whether each differs from the one before.
+    differs: Vec<bool>,
+    resources: Arc<Resources>,
+}
+
+impl Dividers {
+    /// `samples` are of `parts`, which have some rows.
+    pub fn new(keys: &[SortKey], samples: Vec<Sample>, parts: &[Part], resources: &Arc<Resources>) -> Result<Self> {
+        let (rows, bytes) = parts.iter().fold((0, 0), |(rows, bytes), part| (rows + part.rows, bytes + part.bytes));
+        let wanted = (rows / RANGE_ROWS).max(bytes / (resources.share() / 8));
+        // Spilled ranges are written a piece at a time, and the pieces should not be tiny.
+        let count = wanted.min(MOST_RANGES).min(resources.share() >> 13).max(FEWEST_RANGES);
+
+        let sample = Chunk::concat(&samples.into_iter().flat_map(|sample| sample.chunks).collect::<Vec<_>>())?;
+        let in_sample: Vec<_> = keys.iter().enumerate().map(|(column, key)| SortKey { column, ..*key }).collect();
+        let sorted = Arrangement::sorted(&sample, &in_sample)?.rows;
+        let values = sample.take((1..count).map(|nth| sorted[nth * sample.rows / count]).collect())?;
+        let differs = Arrangement::sorted(&values, &in_sample)?.breaks;
+        Ok(Self { keys: keys.to_vec(), values, differs, resources: Arc::clone(resources) })
+    }
+
+    pub fn scatter(&self, part: Part) -> Result<Scatter> {
+        let mut scatter = Scatter::new(&self.resources, (self.values.rows + 1).next_power_of_two().ilog2());
+        for run in part.into_runs(&self.resources) {
+            let run = run?;
+            let ranges = self.ranges_of(&run)?;
+            scatter.push_to(run, &ranges)?;
+        }
+        Ok(scatter)
+    }
+
+    /// The ranges that have rows, in order.
+    pub fn gather(&self, scatters: Vec<Scatter>) -> Vec<KeyRange> {
+        let range = |(nth, part)| KeyRange { part, is_tied: self.differs.get(nth) == Some(&false) };
+        gather_each(scatters).into_iter().enumerate().map(range).filter(|range| range.part.rows > 0).collect()
+    }
+
+    /// Each key narrows down the dividers that a row is tied with. Most rows are tied with none after the first.
+    fn ranges_of(&self, chunk: &Chunk) -> Result<Vec<u32>> {
+        let count = self.values.rows;
+        let (mut lows, mut highs) = (vec![0; chunk.rows], vec![narrow(count); chunk.rows]);
+        let mut tied: Vec<u32> = (0..narrow(chunk.rows)).collect();
+        for (key, dividers) in self.keys.iter().zip(&self.values.columns) {
+            let mut values = Arc::clone(&chunk.columns[key.column]);
+            if tied.len() < chunk.rows {
+                values = take(&values, &UInt32Array::from(tied.clone()), None)?;
+            }
+            // Digits can only be compared within one array.
+            let Digits { digits, tie_break, .. } = Digits::of(&concat_arrays(&[dividers, &values])?, key.options)?;
+            for (at, &row) in (count..).zip(&tied) {
+                let (low, high) = (&mut lows[row as usize], &mut highs[row as usize]);
+                let candidates = &digits[*low as usize..*high as usize];
+                let below = candidates.partition_point(|&divider| divider < digits[at]);
+                let is_tied = candidates.get(below) == Some(&digits[at]);
+                let equal = if is_tied { candidates[below..].partition_point(|&other| other == digits[at]) } else { 0 };
+                (*low, *high) = (*low + narrow(below), *low + narrow(below + equal));
+                if let Some(compare) = tie_break.as_ref().filter(|_| is_tied) {
+                    *low = first_not(*low, *high, |divider| compare(divider, at).is_lt());
+                    *high = first_not(*low, *high, |divider| compare(divider, at).is_eq());
+                }
+            }
+            tied.retain(|&row| lows[row as usize] < highs[row as usize]);
+        }
+        tied.iter().for_each(|&row| lows[row as usize] += u32::from(highs[row as usize] - lows[row as usize] > 1));
+        Ok(lows)
+    }
+}
+
+/// The first of `low..high` for which `holds` does not, given that it then never does again.
+fn first_not(mut low: u32, mut high: u32, holds: impl Fn(usize) -> bool) -> u32 {
+    while low < high {
+        let middle = low.midpoint(high);
+        if holds(middle as usize) { low = middle + 1 } else { high = middle }
+    }
+    low
+}
+
+/// The rows of `part`, which has some, as several ranges in order. Rows that tie keep their order.
+pub(crate) fn split(part: Part, keys: &[SortKey], resources: &Arc<Resources>) -> Result<Vec<KeyRange>> {
+    let mut sample = Sample::new(keys, resources);
+    part.chunks().try_for_each(|chunk| sample.add(&chunk?))?;
+    let dividers = Dividers::new(keys, vec![sample], std::slice::from_ref(&part), resources)?;
+    Ok(dividers.gather(vec![dividers.scatter(part)?]))
+}
