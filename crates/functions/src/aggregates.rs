@@ -1,14 +1,14 @@
 //! Aggregate functions: Hive's types for the common ones, and accumulators for the rest. All pass over NULLs.
 
-mod collect;
 mod histogram;
 mod moments;
 mod ngrams;
+mod percentile;
 mod summary;
 
 use std::sync::Arc;
 
-use skep_aggregate::{AggregateFunction, Avg, Count, Distinct, MinMax, Sum};
+use skep_aggregate::{AggregateFunction, Avg, Collect, Count, Distinct, MinMax, Sum};
 use skep_types::HiveType;
 use skep_types::decimal::MAX_PRECISION;
 
@@ -21,18 +21,20 @@ pub(crate) static FUNCTIONS: &[Builtin] = &[
     Builtin::aggregate("avg", "avg(number)", "The mean.", avg),
     Builtin::aggregate("min", "min(value)", "The least value.", |call| extreme(call, MinMax::min)),
     Builtin::aggregate("max", "max(value)", "The greatest value.", |call| extreme(call, MinMax::max)),
-    Builtin::aggregate("collect_list", "collect_list(value)", "An array of the values, in order.", collect::list),
+    Builtin::aggregate("collect_list", "collect_list(value)", "An array of the values, in order.", |call| {
+        collect(call, call.distinct)
+    }),
     Builtin::aggregate(
         "collect_set",
         "collect_set(value)",
         "An array of the distinct values, in order of first appearance.",
-        collect::set,
+        |call| collect(call, true),
     ),
     Builtin::aggregate(
         "percentile",
         "percentile(integer, fraction_or_array)",
         "The exact percentile, interpolated between values.",
-        histogram::percentile,
+        percentile::percentile,
     ),
     Builtin::aggregate(
         "percentile_approx",
@@ -113,6 +115,13 @@ fn avg(call: &Call) -> Result<Aggregate> {
     let scale = (input_scale + 4).min(MAX_PRECISION - whole);
     let function = Avg::decimal(input_scale.cast_signed(), whole + scale, scale.cast_signed());
     aggregate(call, call.types(), HiveType::Decimal(whole + scale, scale), function)
+}
+
+fn collect(call: &Call, distinct: bool) -> Result<Aggregate> {
+    call.arity(1..=1)?;
+    let item = concrete(call.ty(0));
+    let function = Arc::new(Collect::new(HiveType::item_field(item.arrow()), distinct));
+    Ok(Aggregate { parameters: vec![item.clone()], returns: HiveType::array(item), function })
 }
 
 fn extreme(call: &Call, function: fn(arrow::datatypes::DataType) -> MinMax) -> Result<Aggregate> {

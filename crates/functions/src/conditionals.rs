@@ -1,10 +1,13 @@
 //! Conditions. Most are forms that the binder carries out, so that a branch not taken is never computed.
 
+mod choose;
+
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, NullArray};
 use arrow::compute::kernels::{cmp, zip::zip};
 use arrow::compute::{is_not_null, is_null, nullif};
+pub use choose::choose;
 use skep_types::HiveType;
 
 use crate::coercion::comparison_type;

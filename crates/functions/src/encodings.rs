@@ -5,10 +5,11 @@ use std::fmt::Write;
 
 use base64::Engine;
 use base64::engine::general_purpose::{GeneralPurpose, NO_PAD, STANDARD};
+use skep_dictionary::padded;
 use skep_text::Charset;
 use skep_types::HiveType;
 
-use crate::kernel::{Binary, Text};
+use crate::kernel::{BLOCK, Binary, Piece, Text};
 use crate::registry::Builtin;
 use crate::{Call, Error, Result, Scalar};
 
@@ -51,10 +52,29 @@ pub(crate) fn bytes_to_text(call: &Call, write: fn(&[u8], &mut String)) -> Resul
 }
 
 fn hex(call: &Call) -> Result<Scalar> {
-    if !call.ty(0).is_integer() {
-        return bytes_to_text(call, |bytes, out| push_hex(bytes, UPPER_HEX, out));
+    match call.ty(0) {
+        HiveType::Binary => bytes_to_text(call, |bytes, out| push_hex(bytes, UPPER_HEX, out)),
+        ty if ty.is_integer() => {
+            call.map_text::<i64>(|value, out| write!(out, "{value:X}").ok().map(|()| out.as_str()))
+        }
+        _ => call.build_text::<Piece>(|text, out| {
+            for at in (0..text.len()).step_by(BLOCK / 2) {
+                out.append_ascii(upper_hex(padded(&text.onward()[at..])), BLOCK.min(2 * (text.len() - at)));
+            }
+            out.end();
+            Ok(())
+        }),
     }
-    call.map_text::<i64>(|value, out| write!(out, "{value:X}").ok().map(|()| out.as_str()))
+}
+
+#[inline(always)]
+fn upper_hex(bytes: [u8; BLOCK / 2]) -> [u8; BLOCK] {
+    let mut halves = [0; BLOCK];
+    for (pair, byte) in halves.as_chunks_mut().0.iter_mut().zip(bytes) {
+        *pair = (u16::from(byte >> 4) | u16::from(byte & 15) << 8).to_le_bytes();
+    }
+    halves.iter_mut().for_each(|half| *half += if *half < 10 { b'0' } else { b'A' - 10 });
+    halves
 }
 
 fn unhex(call: &Call) -> Result<Scalar> {

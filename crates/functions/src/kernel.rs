@@ -10,6 +10,7 @@ mod inputs;
 mod maps;
 mod memo;
 mod null_rows;
+mod piece;
 mod text_builder;
 
 use std::fmt;
@@ -22,6 +23,7 @@ use skep_types::HiveType;
 pub use arguments::Call;
 pub(crate) use columns::any_null;
 pub use inputs::{Binary, Date, Decimal, Input, Inputs, Output, Text, Timestamp, columns};
+pub(crate) use piece::{BLOCK, Needle, Piece};
 pub use text_builder::TextBuilder;
 pub(crate) use text_builder::check_length;
 

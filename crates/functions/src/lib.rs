@@ -55,6 +55,7 @@ mod windows;
 pub use call::{Aggregate, Argument, Context, Error, Generator, Kernel, Result, Scalar, Value};
 pub use casts::cast;
 pub use collections::field;
+pub use conditionals::choose;
 pub use json::{JsonPart, json_parts};
 pub use kernel::Call;
 pub use registry::{Function, Kind, Registry};

@@ -2,11 +2,12 @@
 
 mod pattern;
 mod replacement;
+mod simple;
 
 use skep_types::HiveType;
 
 use crate::collections::{Lists, map_of};
-use crate::kernel::{Inputs, Text, TextBuilder, check_length, columns};
+use crate::kernel::{BLOCK, Inputs, Piece, Text, TextBuilder, check_length, columns};
 use crate::registry::Builtin;
 use crate::{Call, Error, Result, Scalar};
 use pattern::{Pattern, Patterns};
@@ -37,9 +38,9 @@ pub(crate) static FUNCTIONS: &[Builtin] = &[
 
 fn rlike(call: &Call) -> Result<Scalar> {
     let patterns = Patterns::new(call.constant_text(1))?;
-    let scalar = call.try_map::<(Text, Text), bool>(move |(text, regex)| {
+    let scalar = call.try_map::<(Piece, Text), bool>(move |(text, regex)| {
         // In Hive the empty regex matches nothing.
-        patterns.with(regex, |pattern| Ok(Some(!regex.is_empty() && pattern.is_match(text)?)))
+        patterns.with(regex, |pattern| Ok(Some(!regex.is_empty() && pattern.on(text).is_match()?)))
     })?;
     Ok(scalar.memoized())
 }
@@ -47,70 +48,91 @@ fn rlike(call: &Call) -> Result<Scalar> {
 fn regexp_extract(call: &Call) -> Result<Scalar> {
     let patterns = Patterns::new(call.constant_text(1))?;
     let scalar = match call.arity(2..=3)? {
-        2 => call.try_map_text::<(Text, Text)>(move |(text, regex), _| {
-            patterns.with(regex, |pattern| extract(pattern, text, 1))
+        2 => call.build_text::<(Piece, Text)>(move |(text, regex), out| {
+            patterns.with(regex, |pattern| extract(pattern, text, 1, out))
         }),
-        _ => call.try_map_text::<(Text, Text, i32)>(move |(text, regex, group), _| {
-            patterns.with(regex, |pattern| extract(pattern, text, group))
+        _ => call.build_text::<(Piece, Text, i32)>(move |(text, regex, group), out| {
+            patterns.with(regex, |pattern| extract(pattern, text, group, out))
         }),
     };
     Ok(scalar?.memoized())
 }
 
-fn extract<'a>(pattern: &Pattern, text: &'a str, group: i32) -> Result<Option<&'a str>> {
-    if group == 0 {
-        return Ok(Some(pattern.find_at(text, 0)?.map_or("", |found| &text[found])));
-    }
-    let mut groups = pattern.regex.groups();
-    if !pattern.regex.captures_at(text, 0, &mut groups)? {
-        return Ok(Some(""));
-    }
-    match usize::try_from(group) {
-        Ok(group) if group <= pattern.regex.group_count() => Ok(groups.get(group).map(|found| &text[found])),
-        _ => Err(Error::Value(format!("{}; ask for group 0 to get the whole match", pattern.lacks_group(group)))),
-    }
+fn extract(pattern: &Pattern, text: Piece, group: i32, out: &mut TextBuilder) -> Result<()> {
+    let known = usize::try_from(group).ok().filter(|&group| group <= pattern.regex.group_count());
+    let part = match pattern.on(text).group(known.unwrap_or(0))? {
+        None => Some(0..0),
+        Some(part) if known.is_some() => part,
+        Some(_) => {
+            return Err(Error::Value(format!(
+                "{}; ask for group 0 to get the whole match",
+                pattern.lacks_group(group)
+            )));
+        }
+    };
+    out.push_from(out.len(), part.map(|part| &text.as_str()[part]));
+    Ok(())
 }
 
 fn regexp_replace(call: &Call) -> Result<Scalar> {
     let patterns = Patterns::new(call.constant_text(1))?;
-    let scalar = call.try_map_text::<(Text, Text, Text)>(move |(text, regex, replacement), out| {
-        patterns.with(regex, move |pattern| replace(pattern, text, replacement, out).map(Some))
+    let is_plain = |replacement: &str| !replacement.contains(['$', '\\']);
+    let plain = call.constant_text(2).filter(|text| is_plain(text)).map(|text| format!("{text}{:BLOCK$}", ""));
+    let scalar = call.build_text::<(Piece, Text, Text)>(move |(text, regex, replacement), out| {
+        let replacement = match &plain {
+            Some(padded) => Replacement::Plain(Piece::from(padded.as_str()).part(0..replacement.len())),
+            None if is_plain(replacement) => Replacement::Plain(replacement.into()),
+            None => Replacement::WithGroups(replacement),
+        };
+        patterns.with(regex, |pattern| replace(pattern, text, replacement, out))
     })?;
     Ok(scalar.memoized())
 }
 
-fn replace<'a>(pattern: &Pattern, text: &'a str, replacement: &str, out: &'a mut String) -> Result<&'a str> {
-    let mut groups = replacement.contains(['$', '\\']).then(|| pattern.regex.groups());
-    let mut copied = None;
-    for found in pattern.matches(text) {
+#[derive(Clone, Copy)]
+enum Replacement<'a> {
+    Plain(Piece<'a>),
+    WithGroups(&'a str),
+}
+
+fn replace(pattern: &Pattern, text: Piece, replacement: Replacement, out: &mut TextBuilder) -> Result<()> {
+    let (mut groups, mut copied) = (None, None);
+    for found in pattern.on(text).matches() {
         let found = found?;
-        out.push_str(&text[copied.unwrap_or(0)..found.start]);
-        match &mut groups {
-            Some(groups) => {
+        out.append(text.part(copied.unwrap_or(0)..found.start));
+        match replacement {
+            Replacement::Plain(replacement) => out.append(replacement),
+            Replacement::WithGroups(replacement) => {
+                let (text, groups) = (text.as_str(), groups.get_or_insert_with(|| pattern.regex.groups()));
                 pattern.regex.captures_at(text, found.start, groups)?;
-                replacement::expand(replacement, pattern, |group| groups.get(group).map_or("", |at| &text[at]), out)?;
+                let group = |group| groups.get(group).map_or("", |at| &text[at]);
+                out.append_with(|out| replacement::expand(replacement, pattern, group, out))?;
             }
-            None => out.push_str(replacement),
         }
-        check_length(out.len())?;
+        check_length(out.open_len())?;
         copied = Some(found.end);
     }
-    let Some(copied) = copied else { return Ok(text) };
-    out.push_str(&text[copied..]);
-    Ok(out)
+    match copied {
+        Some(copied) => {
+            out.append(text.part(copied..text.len()));
+            out.end();
+        }
+        None => out.push_from(out.len(), Some(text.as_str())),
+    }
+    Ok(())
 }
 
 fn split(call: &Call) -> Result<Scalar> {
     let patterns = Patterns::new(call.constant_text(1))?;
-    let parameters = <(Text, Text)>::parameters(call)?;
+    let parameters = <(Piece, Text)>::parameters(call)?;
     Ok(Scalar::new(parameters, HiveType::array(HiveType::String), move |arguments, rows| {
-        let columns = <(Text, Text)>::columns(arguments)?;
+        let columns = <(Piece, Text)>::columns(arguments)?;
         let (mut lists, mut pieces) = (Lists::default(), TextBuilder::sharing(&arguments[0], rows));
         for row in 0..rows {
-            let values = <(Text, Text)>::row(&columns, row);
+            let values = <(Piece, Text)>::row(&columns, row);
             if let Some((text, regex)) = values {
                 patterns.with(regex, |pattern| {
-                    pattern.split(text, usize::MAX, |piece| pieces.push_from(row, Some(piece)))
+                    pattern.split(text, usize::MAX, |piece| pieces.push_from(row, Some(piece.as_str())))
                 })?;
             }
             lists.end(pieces.len(), values.is_some())?;
@@ -126,28 +148,28 @@ fn str_to_map(call: &Call) -> Result<Scalar> {
     let (between, within) = (patterns(1, ",")?, patterns(2, ":")?);
     let returns = HiveType::map(HiveType::String, HiveType::String);
     Ok(Scalar::new(call.parameters::<Text>()?, returns, move |arguments, rows| {
-        let columns = columns::<Text>(arguments)?;
+        let columns = columns::<Piece>(arguments)?;
         let [mut keys, mut values] = [(); 2].map(|()| TextBuilder::sharing(&arguments[0], rows));
         let (mut entries, mut pairs) = (Lists::default(), Vec::new());
         for row in 0..rows {
-            let argument = |index: usize| Text::row(columns.get(index)?, row);
+            let argument = |index: usize| Piece::row(columns.get(index)?, row);
+            let [between_pairs, within_pair] =
+                [(1, ","), (2, ":")].map(|(index, default)| argument(index).map_or(default, Piece::as_str));
             pairs.clear();
             // NULL gives an empty map, and empty pairs at the end are dropped.
             if let Some(text) = argument(0) {
-                between.with(argument(1).unwrap_or(","), |pattern| {
-                    pattern.split(text, usize::MAX, |pair| pairs.push(pair))
-                })?;
-                while pairs.pop_if(|pair| pair.is_empty() && !text.is_empty()).is_some() {}
+                between.with(between_pairs, |pattern| pattern.split(text, usize::MAX, |pair| pairs.push(pair)))?;
+                while pairs.pop_if(|pair| pair.len() == 0 && text.len() > 0).is_some() {}
             }
-            for pair in &pairs {
+            for &pair in &pairs {
                 let mut halves = [None; 2];
-                let keep = |half| halves[usize::from(halves[0].is_some())] = Some(half);
-                within.with(argument(2).unwrap_or(":"), |pattern| pattern.split(pair, 1, keep))?;
+                let keep = |half| halves[usize::from(halves[0].is_some())] = Some(Piece::as_str(half));
+                within.with(within_pair, |pattern| pattern.split(pair, 1, keep))?;
                 keys.push_from(row, halves[0]);
                 values.push_from(row, halves[1]);
             }
             entries.end(keys.len(), true)?;
         }
-        map_of(&entries, &keys.finish()?, &values.finish()?)
+        map_of(entries, &keys.finish()?, &values.finish()?)
     }))
 }

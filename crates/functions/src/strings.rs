@@ -12,7 +12,7 @@ mod words;
 
 use skep_types::HiveType;
 
-use crate::kernel::{Binary, Text};
+use crate::kernel::{Binary, Piece, Text, TextBuilder};
 use crate::registry::Builtin;
 use crate::{Call, Result, Scalar};
 
@@ -141,7 +141,7 @@ pub(crate) static FUNCTIONS: &[Builtin] = &[
 fn length(call: &Call) -> Result<Scalar> {
     match call.ty(0) {
         HiveType::Binary => octet_length(call),
-        _ => call.map::<Text, i32>(|text| char_count(text).try_into().ok()),
+        _ => call.map::<Piece, i32>(|text| text.char_count().try_into().ok()),
     }
 }
 
@@ -161,15 +161,16 @@ fn lower(call: &Call) -> Result<Scalar> {
 }
 
 fn change_case(call: &Call, ascii: fn(&mut str), unicode: fn(&str) -> String) -> Result<Scalar> {
-    let scalar = call.map_text::<Text>(move |text, out| {
+    let copy = move |text: Piece, out: &mut TextBuilder| {
         if text.is_ascii() {
-            out.push_str(text);
-            ascii(out);
+            out.append(text)
         } else {
-            *out = unicode(text);
+            out.append(unicode(text.as_str()).as_str().into())
         }
-        Some(out)
-    })?;
+        out.end();
+        Ok(())
+    };
+    let scalar = call.build_text_then::<Piece>(copy, move |out| ascii(out.all_written()))?;
     let returns = if call.ty(0).is_text() { call.ty(0).clone() } else { HiveType::String };
     Ok(scalar.returning(returns).memoized())
 }

@@ -1,5 +1,7 @@
-//! CASE and the functions that are short for it. A branch is only computed for the rows that take it.
+//! CASE and the functions that are short for it. A branch is only computed for the rows that take it, unless it is
+//! cheaper to compute for all and cannot fail.
 
+use datafusion::common::tree_node::TreeNode;
 use datafusion::logical_expr::expr::Case;
 use datafusion::logical_expr::{Expr, Operator, lit};
 use skep_functions::coercion::common_type;
@@ -11,7 +13,11 @@ use super::once::reading_once;
 use super::scope::Scope;
 use super::{Binder, Typed};
 use crate::Result;
+use crate::bridge::HiveScalar;
 use crate::error::refuse;
+
+/// The name of a CASE that is a call. Its arguments are each condition and its value, and then the last value.
+pub(crate) const CHOICE: &str = "case";
 
 impl Binder<'_> {
     pub(super) fn case(
@@ -120,6 +126,30 @@ pub(super) fn choose(branches: Vec<(Expr, Typed)>, otherwise: Typed) -> Result<T
             None => live.push((Box::new(condition), Box::new(value))),
         }
     }
-    let expr = if live.is_empty() { otherwise } else { Expr::Case(Case::new(None, live, Some(Box::new(otherwise)))) };
+    if live.is_empty() {
+        return Ok(Typed::new(otherwise, ty));
+    }
+    // The first condition is computed for all rows anyway, and with it what `coalesce` tests there.
+    let is_free =
+        |part: &&Expr| is_trivial(part) || matches!(&*live[0].0, Expr::IsNotNull(tested) if **tested == **part);
+    let parts: Vec<&Expr> = live.iter().flat_map(|(when, then)| [&**when, &**then]).chain([&otherwise]).collect();
+    let expr = match skep_functions::choose(&ty, live.len()).filter(|_| parts[1..].iter().all(is_free)) {
+        Some(function) => HiveScalar::call(CHOICE, &function, parts.into_iter().cloned().collect()),
+        None => Expr::Case(Case::new(None, live, Some(Box::new(otherwise)))),
+    };
     Ok(Typed::new(expr, ty))
+}
+
+/// Whether `expr` only reads, compares and widens values.
+fn is_trivial(expr: &Expr) -> bool {
+    let takes_work = |part: &Expr| {
+        Ok(match part {
+            Expr::Column(_) | Expr::Literal(..) | Expr::IsNull(_) | Expr::IsNotNull(_) | Expr::Not(_) => false,
+            Expr::BinaryExpr(terms) => terms.op.is_numerical_operators(),
+            Expr::InList(_) => false,
+            Expr::ScalarFunction(call) => !matches!(call.name(), CHOICE | "cast_as_bigint" | "cast_as_double"),
+            _ => true,
+        })
+    };
+    expr.exists(takes_work).is_ok_and(|takes_work| !takes_work)
 }

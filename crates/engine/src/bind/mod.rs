@@ -31,6 +31,7 @@ use datafusion::logical_expr::{Expr, Filter, LogicalPlan, Projection};
 use skep_hiveql::ast;
 use skep_types::HiveType;
 
+pub(crate) use conditional::CHOICE;
 pub(crate) use grouping::replace;
 pub(crate) use scope::Named;
 pub(crate) use typed::{Typed, all_of};

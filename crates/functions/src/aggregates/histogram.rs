@@ -1,4 +1,4 @@
-//! Percentiles and histograms, all from one list of bins.
+//! Approximate percentiles and histograms, all from one list of bins.
 //!
 //! Each distinct value is a bin until there are too many. Then the closest bins are joined, as in Ben-Haim and
 //! Tom-Tov's streaming histogram.
@@ -17,22 +17,15 @@ use crate::{Aggregate, Call, Result};
 /// Up to this many bins are joined after each value, as Hive does. More wait for a batch, which is far cheaper.
 const EAGER_BINS: usize = 128;
 
-pub(super) fn percentile(call: &Call) -> Result<Aggregate> {
-    call.arity(2..=2)?;
-    if !call.ty(0).is_integer() && *call.ty(0) != HiveType::Void {
-        return Err(call.wrong_type(0, "an integer (percentile_approx takes any number)"));
-    }
-    quantiles(call, usize::MAX, exact)
-}
-
 pub(super) fn percentile_approx(call: &Call) -> Result<Aggregate> {
     let limit = if call.arity(2..=3)? == 3 { bin_count(call, 2)? } else { 10_000 };
-    quantiles(call, limit, approximate)
+    let fractions = Fractions::bind(call)?;
+    summary::bind(call, fractions.returns(), Histogram { limit, fractions: Some(fractions) })
 }
 
 pub(super) fn histogram_numeric(call: &Call) -> Result<Aggregate> {
     call.arity(2..=2)?;
-    let histogram = Histogram { limit: bin_count(call, 1)?, answer: Answer::Bins };
+    let histogram = Histogram { limit: bin_count(call, 1)?, fractions: None };
     summary::bind(call, HiveType::array(HiveType::Struct(bin_columns().into())), histogram)
 }
 
@@ -45,76 +38,107 @@ fn bin_count(call: &Call, index: usize) -> Result<usize> {
     count.filter(|&count| count >= 2).ok_or_else(|| call.not_constant(index, "integer of at least 2"))
 }
 
-fn quantiles(call: &Call, limit: usize, quantile: Quantile) -> Result<Aggregate> {
-    let refuse = || call.not_constant(1, "number from 0 to 1, or an array of them,");
-    let constant = call.constant(1).ok_or_else(refuse)?;
-    let list = constant.as_list_opt::<i32>().map(|lists| lists.value(0));
-    let fractions = cast(list.as_deref().unwrap_or(constant), &DataType::Float64).map_err(|_| refuse())?;
-    let fractions = fractions.as_primitive::<Float64Type>().iter().map(|p| p.filter(|p| (0.0..=1.0).contains(p)));
-    let fractions: Vec<f64> = fractions.collect::<Option<_>>().ok_or_else(refuse)?;
-    let (returns, answer) = match list {
-        Some(_) => (HiveType::array(HiveType::Double), Answer::Quantiles(quantile, fractions)),
-        None => (HiveType::Double, Answer::Quantile(quantile, fractions[0])),
-    };
-    summary::bind(call, returns, Histogram { limit, answer })
+/// The second argument of a percentile.
+#[derive(Clone, Debug)]
+pub(super) struct Fractions {
+    fractions: Vec<f64>,
+    is_array: bool,
+}
+
+impl Fractions {
+    pub fn bind(call: &Call) -> Result<Self> {
+        let refuse = || call.not_constant(1, "number from 0 to 1, or an array of them,");
+        let constant = call.constant(1).ok_or_else(refuse)?;
+        let list = constant.as_list_opt::<i32>().map(|lists| lists.value(0));
+        let fractions = cast(list.as_deref().unwrap_or(constant), &DataType::Float64).map_err(|_| refuse())?;
+        let fractions = fractions.as_primitive::<Float64Type>().iter().map(|p| p.filter(|p| (0.0..=1.0).contains(p)));
+        Ok(Self { fractions: fractions.collect::<Option<_>>().ok_or_else(refuse)?, is_array: list.is_some() })
+    }
+
+    pub fn returns(&self) -> HiveType {
+        if self.is_array { HiveType::array(HiveType::Double) } else { HiveType::Double }
+    }
+
+    /// `quantile` gives `None` for a state without values.
+    pub fn answers<S>(&self, states: &mut [S], quantile: impl Fn(&mut S, f64) -> Option<f64>) -> Result<ArrayRef> {
+        if !self.is_array {
+            return Ok(Arc::new(Float64Array::from_iter(
+                states.iter_mut().map(|state| quantile(state, self.fractions[0])),
+            )));
+        }
+        let (mut lists, mut values) = (Lists::default(), Vec::new());
+        for state in states {
+            let start = values.len();
+            values.extend(self.fractions.iter().filter_map(|&fraction| quantile(state, fraction)));
+            lists.end(values.len(), values.len() > start || quantile(state, 0.0).is_some())?;
+        }
+        Ok(lists.finish(Arc::new(Float64Array::from(values))))
+    }
 }
 
 #[derive(Clone, Copy)]
-struct Bin {
-    centre: f64,
+pub(super) struct Bin {
+    pub centre: f64,
     height: f64,
 }
 
-/// The value below which a fraction of the sorted bins' weight lies. There is at least one bin.
-type Quantile = fn(&[Bin], f64) -> f64;
-
-fn running_heights(bins: &[Bin]) -> impl Iterator<Item = f64> {
+pub(super) fn running_heights(bins: &[Bin]) -> impl Iterator<Item = f64> {
     bins.iter().scan(0.0, |total, bin| {
         *total += bin.height;
         Some(*total)
     })
 }
 
-fn exact(bins: &[Bin], fraction: f64) -> f64 {
-    let place = (running_heights(bins).last().unwrap_or(1.0) - 1.0) * fraction;
-    let [lower, upper] = [place.floor(), place.ceil()]
-        .map(|place| bins[running_heights(bins).position(|total| total > place).unwrap_or(bins.len() - 1)].centre);
-    if lower == upper { lower } else { (place.ceil() - place) * lower + (place - place.floor()) * upper }
-}
-
-fn approximate(bins: &[Bin], fraction: f64) -> f64 {
-    let total = running_heights(bins).last().unwrap_or(1.0);
-    match running_heights(bins).enumerate().find(|(_, so_far)| so_far / total >= fraction) {
+/// The value below which a fraction of the sorted bins' weight lies.
+fn approximate(bins: &[Bin], fraction: f64) -> Option<f64> {
+    let total = running_heights(bins).last()?;
+    Some(match running_heights(bins).enumerate().find(|(_, so_far)| so_far / total >= fraction) {
         Some((index @ 1.., so_far)) => {
             let (before, bin) = (bins[index - 1].centre, bins[index]);
             before + (fraction * total - (so_far - bin.height)) * (bin.centre - before) / bin.height
         }
         _ => bins[0].centre,
-    }
-}
-
-#[derive(Clone, Debug)]
-enum Answer {
-    Quantile(Quantile, f64),
-    Quantiles(Quantile, Vec<f64>),
-    Bins,
+    })
 }
 
 #[derive(Clone, Debug)]
 struct Histogram {
     limit: usize,
-    answer: Answer,
+    /// Without them, the answer is the bins.
+    fractions: Option<Fractions>,
 }
 
 #[derive(Default)]
-struct Bins {
+pub(super) struct Bins {
     bins: Vec<Bin>,
     /// How many of them are sorted and distinct. The rest have just arrived.
     settled: usize,
 }
 
 impl Bins {
-    fn settle(&mut self, limit: usize) -> &[Bin] {
+    pub fn is_empty(&self) -> bool {
+        self.bins.is_empty()
+    }
+
+    /// Adds pairs of a centre and a height.
+    #[inline]
+    pub fn add_all(&mut self, bins: impl IntoIterator<Item = [f64; 2]>, limit: usize) {
+        self.bins.extend(bins.into_iter().map(|[centre, height]| Bin { centre, height }));
+        let room = if limit <= EAGER_BINS { limit } else { 2 * self.settled.max(EAGER_BINS) };
+        if self.bins.len() > room {
+            self.settle(limit);
+        }
+    }
+
+    pub fn save(&mut self, limit: usize, out: &mut Vec<f64>) {
+        out.extend(self.settle(limit).iter().flat_map(|bin| [bin.centre, bin.height]));
+    }
+
+    pub fn heap_size(&self) -> usize {
+        self.bins.capacity() * size_of::<Bin>()
+    }
+
+    pub fn settle(&mut self, limit: usize) -> &[Bin] {
         if self.settled < self.bins.len() {
             self.bins.sort_by(|a, b| a.centre.total_cmp(&b.centre));
             self.bins.dedup_by(|next, kept| {
@@ -146,13 +170,6 @@ impl Bins {
             just_joined
         });
     }
-
-    fn settle_if_due(&mut self, limit: usize) {
-        let room = if limit <= EAGER_BINS { limit } else { 2 * self.settled.max(EAGER_BINS) };
-        if self.bins.len() > room {
-            self.settle(limit);
-        }
-    }
 }
 
 impl Summary for Histogram {
@@ -160,48 +177,32 @@ impl Summary for Histogram {
     const INPUTS: usize = 1;
 
     fn add(&self, state: &mut Bins, value: f64, _: f64) {
-        state.bins.push(Bin { centre: value, height: 1.0 });
-        state.settle_if_due(self.limit);
+        state.add_all([[value, 1.0]], self.limit);
     }
 
     fn save(&self, state: &mut Bins, out: &mut Vec<f64>) {
-        out.extend(state.settle(self.limit).iter().flat_map(|bin| [bin.centre, bin.height]));
+        state.save(self.limit, out);
     }
 
     fn merge(&self, state: &mut Bins, saved: &[f64]) {
-        state.bins.extend(saved.as_chunks().0.iter().map(|&[centre, height]| Bin { centre, height }));
-        state.settle_if_due(self.limit);
+        state.add_all(saved.as_chunks().0.iter().copied(), self.limit);
     }
 
     fn answers(&self, states: &mut [Bins]) -> Result<ArrayRef> {
-        let groups = states.iter_mut().map(|state| Some(state.settle(self.limit)).filter(|bins| !bins.is_empty()));
-        let mut lists = Lists::default();
-        match &self.answer {
-            Answer::Quantile(quantile, fraction) => {
-                Ok(Arc::new(groups.map(|bins| Some(quantile(bins?, *fraction))).collect::<Float64Array>()))
-            }
-            Answer::Quantiles(quantile, fractions) => {
-                let mut values = Vec::new();
-                for bins in groups {
-                    values.extend(fractions.iter().filter_map(|&fraction| Some(quantile(bins?, fraction))));
-                    lists.end(values.len(), bins.is_some())?;
-                }
-                Ok(lists.finish(Arc::new(Float64Array::from(values))))
-            }
-            Answer::Bins => {
-                let mut all: Vec<Bin> = Vec::new();
-                for bins in groups {
-                    all.extend(bins.unwrap_or_default());
-                    lists.end(all.len(), bins.is_some())?;
-                }
-                let column = |get: fn(&Bin) -> f64| Arc::new(all.iter().map(get).collect::<Float64Array>()) as ArrayRef;
-                let fields = vec![column(|bin| bin.centre), column(|bin| bin.height)];
-                Ok(lists.finish(struct_of(&bin_columns(), fields, all.len())?))
-            }
+        if let Some(fractions) = &self.fractions {
+            return fractions.answers(states, |state, fraction| approximate(state.settle(self.limit), fraction));
         }
+        let (mut lists, mut all) = (Lists::default(), Vec::<Bin>::new());
+        for state in states {
+            all.extend(state.settle(self.limit));
+            lists.end(all.len(), !state.is_empty())?;
+        }
+        let column = |get: fn(&Bin) -> f64| Arc::new(all.iter().map(get).collect::<Float64Array>()) as ArrayRef;
+        let fields = vec![column(|bin| bin.centre), column(|bin| bin.height)];
+        Ok(lists.finish(struct_of(&bin_columns(), fields, all.len())?))
     }
 
     fn heap_size(state: &Bins) -> usize {
-        state.bins.capacity() * size_of::<Bin>()
+        state.heap_size()
     }
 }

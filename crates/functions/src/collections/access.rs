@@ -4,9 +4,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayRef, AsArray, BooleanArray, Int32Array, ListArray, NullArray, UInt64Array, make_comparator,
+    Array, ArrayRef, AsArray, BooleanArray, Int32Array, ListArray, NullArray, StringViewArray, UInt64Array,
+    make_comparator,
 };
+use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::compute::{SortOptions, take};
+use skep_dictionary::{INLINE_BYTES, view_len};
 use skep_types::HiveType;
 
 use super::{Lists, items, with_nulls};
@@ -16,6 +19,7 @@ use crate::{Call, Error, Result, Scalar, Value};
 /// An argument that is a column of arrays or of maps.
 struct Collections<'a> {
     value: &'a Value,
+    nulls: Option<&'a NullBuffer>,
     offsets: &'a [i32],
     /// An array's items, or a map's keys.
     keys: &'a ArrayRef,
@@ -25,32 +29,53 @@ struct Collections<'a> {
 
 impl<'a> Collections<'a> {
     fn new(value: &'a Value) -> Self {
+        let nulls = value.array().nulls();
         match value.array().as_map_opt() {
-            Some(maps) => Self { value, offsets: maps.value_offsets(), keys: maps.keys(), values: maps.values() },
+            Some(maps) => {
+                Self { value, nulls, offsets: maps.value_offsets(), keys: maps.keys(), values: maps.values() }
+            }
             None => {
                 let lists = value.array().as_list::<i32>();
-                Self { value, offsets: lists.value_offsets(), keys: lists.values(), values: lists.values() }
+                Self { value, nulls, offsets: lists.value_offsets(), keys: lists.values(), values: lists.values() }
             }
         }
     }
 
+    #[inline]
     fn items(&self, row: usize) -> Option<Range<usize>> {
         let row = self.value.index(row);
-        self.value.array().is_valid(row).then(|| items(self.offsets, row))
+        self.nulls.is_none_or(|nulls| nulls.is_valid(row)).then(|| items(self.offsets, row))
     }
 
     /// For each row, the item whose key is that row's `wanted`.
-    fn find(&self, wanted: &Value, rows: usize) -> Result<impl Iterator<Item = Option<usize>>> {
+    fn find(&self, wanted: &Value, rows: usize) -> Result<impl ExactSizeIterator<Item = Option<usize>>> {
         let compare = make_comparator(self.keys, wanted.array(), SortOptions::default())?;
+        let (texts, nulls) =
+            (self.keys.as_string_view_opt().zip(wanted.array().as_string_view_opt()), wanted.array().nulls());
         Ok((0..rows).map(move |row| {
-            let index = Some(wanted.index(row)).filter(|&index| wanted.array().is_valid(index))?;
-            self.items(row)?.find(|&item| compare(item, index).is_eq())
+            let index = Some(wanted.index(row)).filter(|&index| nulls.is_none_or(|nulls| nulls.is_valid(index)))?;
+            self.items(row)?.find(|&item| match texts {
+                Some((keys, wanted)) => same_text(keys, item, wanted, index) && keys.is_valid(item),
+                None => compare(item, index).is_eq(),
+            })
         }))
     }
 
-    fn take(&self, items: impl Iterator<Item = Option<usize>>) -> Result<ArrayRef> {
-        Ok(take(self.values, &items.map(|item| Some(item? as u64)).collect::<UInt64Array>(), None)?)
+    #[expect(clippy::cast_possible_truncation, reason = "the items of lists are numbered in 32 bits")]
+    fn take(&self, items: impl ExactSizeIterator<Item = Option<usize>>) -> Result<ArrayRef> {
+        let items: Vec<_> = items.map(|item| item.map_or(-1, |item| item as i32)).collect();
+        let found = NullBuffer::new(BooleanBuffer::collect_bool(items.len(), |row| items[row] >= 0));
+        let nulls = Some(found).filter(|found| found.null_count() > 0);
+        Ok(take(self.values, &Int32Array::new(items.iter().map(|&item| item.max(0)).collect(), nulls), None)?)
     }
+}
+
+/// The first half of a view has the length and four bytes, which tell most strings apart.
+#[inline(always)]
+pub(super) fn same_text(left: &StringViewArray, a: usize, right: &StringViewArray, b: usize) -> bool {
+    let (view, other) = (left.views()[a], right.views()[b]);
+    view << 64 == other << 64
+        && if view_len(view) <= INLINE_BYTES { view == other } else { left.value(a) == right.value(b) }
 }
 
 pub(super) fn index(call: &Call) -> Result<Scalar> {
@@ -95,7 +120,7 @@ pub(super) fn size(call: &Call) -> Result<Scalar> {
     Ok(Scalar::new(vec![parameter], HiveType::Int, |arguments, rows| {
         let collections = Collections::new(&arguments[0]);
         let size = |row| collections.items(row).and_then(|items| items.len().try_into().ok()).unwrap_or(-1);
-        Ok(Arc::new(Int32Array::from_iter_values((0..rows).map(size))))
+        Ok(Arc::new(Int32Array::from(Vec::from_iter((0..rows).map(size)))))
     }))
 }
 

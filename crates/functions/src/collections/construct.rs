@@ -1,6 +1,8 @@
 //! Makes arrays, maps, structs and unions of their parts.
 
-use arrow::array::{Array, ArrayRef, AsArray, UInt64Array, new_empty_array};
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, StringViewArray, UInt64Array, new_empty_array};
 use arrow::buffer::NullBuffer;
 use arrow::compute::{interleave, take};
 use arrow::datatypes::Int8Type;
@@ -8,6 +10,7 @@ use arrow::row::{RowConverter, SortField};
 use foldhash::HashMap;
 use skep_types::{Column, HiveType};
 
+use super::access::same_text;
 use super::{Lists, common_type, struct_of, with_nulls};
 use crate::{Call, Error, Result, Scalar, Value};
 
@@ -53,12 +56,15 @@ pub(super) fn map(call: &Call) -> Result<Scalar> {
     Ok(Scalar::new(parameters, HiveType::map(key.clone(), value.clone()), move |arguments, rows| {
         let keys = interleave_rows(arguments.iter().step_by(2), rows, &key)?;
         let values = interleave_rows(arguments.iter().skip(1).step_by(2), rows, &value)?;
-        map_of(&Lists::even(rows, pairs)?, &keys, &values)
+        map_of(Lists::even(rows, pairs)?, &keys, &values)
     }))
 }
 
 /// Maps of the listed entries. A repeated key keeps its first place and its last value.
-pub(crate) fn map_of(entries: &Lists, keys: &ArrayRef, values: &ArrayRef) -> Result<ArrayRef> {
+pub(crate) fn map_of(entries: Lists, keys: &ArrayRef, values: &ArrayRef) -> Result<ArrayRef> {
+    if keys.as_string_view_opt().is_some_and(|keys| plainly_differ(&entries, keys)) {
+        return entries.finish_map(Arc::clone(keys), Arc::clone(values));
+    }
     let converter = RowConverter::new(vec![SortField::new(keys.data_type().clone())])?;
     let comparable = converter.convert_columns(std::slice::from_ref(keys))?;
     let mut maps = Lists::default();
@@ -77,6 +83,14 @@ pub(crate) fn map_of(entries: &Lists, keys: &ArrayRef, values: &ArrayRef) -> Res
     }
     let kept = UInt64Array::from(kept);
     maps.finish_map(take(keys, &kept, None)?, take(values, &kept, None)?)
+}
+
+/// True only if no key is NULL or repeats within its map. Few keys are quicker to compare than to hash.
+fn plainly_differ(entries: &Lists, keys: &StringViewArray) -> bool {
+    const FEW: usize = 24;
+    let is_new = |first: usize, entry: usize| (first..entry).all(|earlier| !same_text(keys, earlier, keys, entry));
+    keys.null_count() == 0
+        && entries.iter().all(|(map, _)| map.len() <= FEW && map.clone().all(|entry| is_new(map.start, entry)))
 }
 
 pub(super) fn numbered_struct(call: &Call) -> Result<Scalar> {

@@ -1,12 +1,19 @@
 //! Sorts the items of each array.
 
 use std::cmp::Ordering;
+use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, UInt64Array, make_comparator};
+use arrow::array::{
+    Array, ArrayRef, ArrowPrimitiveType, AsArray, ListArray, PrimitiveArray, UInt64Array, make_comparator,
+};
+use arrow::buffer::OffsetBuffer;
 use arrow::compute::{SortOptions, take};
+use arrow::datatypes::{DataType, Int32Type, Int64Type};
+use skep_dictionary::first_bytes;
 use skep_types::HiveType;
 
 use super::{Lists, field, items};
+use crate::kernel::Piece;
 use crate::{Call, Result, Scalar, Value};
 
 pub(super) fn sort_array(call: &Call) -> Result<Scalar> {
@@ -14,7 +21,47 @@ pub(super) fn sort_array(call: &Call) -> Result<Scalar> {
     if !matches!(call.ty(0), HiveType::Array(_)) {
         return Err(call.wrong_type(0, "an array"));
     }
-    Ok(sorted_by(call, false, |items| Ok(vec![items.clone()])))
+    let general = sorted_by(call, false, |items| Ok(vec![items.clone()]));
+    Ok(Scalar::new(general.parameters, general.returns, move |arguments, rows| {
+        let arrays = arguments[0].to_rows(rows)?;
+        let (field, offsets, items, nulls) = arrays.as_list::<i32>().clone().into_parts();
+        let sorted = match items.data_type() {
+            _ if items.null_count() > 0 => return general.kernel.evaluate(arguments, rows),
+            DataType::Int32 => sorted_numbers::<Int32Type>(&items, &offsets),
+            DataType::Int64 => sorted_numbers::<Int64Type>(&items, &offsets),
+            DataType::Utf8View => sorted_strings(&items, &offsets)?,
+            _ => return general.kernel.evaluate(arguments, rows),
+        };
+        let offsets = OffsetBuffer::from_lengths(offsets.lengths());
+        Ok(Arc::new(ListArray::try_new(field, offsets, sorted, nulls)?))
+    }))
+}
+
+/// The items of all lists, as `item` gives them, with those of each in order.
+fn sort_each<T>(offsets: &[i32], item: impl Fn(usize) -> T, compare: impl Fn(&T, &T) -> Ordering) -> Vec<T> {
+    let first = offsets[0] as usize;
+    let mut all: Vec<_> = (first..offsets[offsets.len() - 1] as usize).map(item).collect();
+    for list in (0..offsets.len() - 1).map(|row| items(offsets, row)) {
+        all[list.start - first..list.end - first].sort_unstable_by(&compare);
+    }
+    all
+}
+
+fn sorted_numbers<T: ArrowPrimitiveType<Native: Ord>>(items: &ArrayRef, offsets: &[i32]) -> ArrayRef {
+    let numbers = items.as_primitive::<T>().values();
+    Arc::new(PrimitiveArray::<T>::new(sort_each(offsets, |item| numbers[item], Ord::cmp).into(), None))
+}
+
+fn sorted_strings(items: &ArrayRef, offsets: &[i32]) -> Result<ArrayRef> {
+    let strings = items.as_string_view();
+    let keyed = |item| {
+        let text = Piece::at(strings, item);
+        (first_bytes(text.onward(), text.len()).swap_bytes(), item)
+    };
+    let compare =
+        |a: &(u128, usize), b: &(u128, usize)| a.0.cmp(&b.0).then_with(|| strings.value(a.1).cmp(strings.value(b.1)));
+    let order = sort_each(offsets, keyed, compare).into_iter().map(|(_, item)| item as u64);
+    Ok(take(items, &UInt64Array::from_iter_values(order), None)?)
 }
 
 pub(super) fn sort_array_by(call: &Call) -> Result<Scalar> {

@@ -54,7 +54,10 @@ pub(super) fn add_months(call: &Call) -> Result<Scalar> {
         days_of(shift_months(Civil { day, ..start }, months)?)
     };
     if !has_pattern {
-        return Ok(call.map::<(Date, i32), Date>(move |(days, months)| add(days, months))?.then_cast(HiveType::String));
+        return Ok(call
+            .map::<(Date, i32), Date>(move |(days, months)| add(days, months))?
+            .then_cast(HiveType::String)
+            .memoized());
     }
     let later = call.map::<(Timestamp, i32, Text), Timestamp>(move |(time, months, _)| {
         let days = split_days(split_seconds(time).0).0;
@@ -83,7 +86,7 @@ pub(super) fn last_day(call: &Call) -> Result<Scalar> {
         let day = Civil::from_days(days);
         days.checked_add_unsigned(day.month_length() - day.day)
     })?;
-    Ok(last.then_cast(HiveType::String))
+    Ok(last.then_cast(HiveType::String).memoized())
 }
 
 pub(super) fn next_day(call: &Call) -> Result<Scalar> {
@@ -92,7 +95,7 @@ pub(super) fn next_day(call: &Call) -> Result<Scalar> {
         let (wanted, _) = (0_u32..).zip(skep_types::calendar::WEEKDAYS).find(|(_, full)| is_named(full))?;
         days.checked_add_unsigned((wanted + 6 - weekday(days)) % 7 + 1)
     })?;
-    Ok(next.then_cast(HiveType::String))
+    Ok(next.then_cast(HiveType::String).memoized())
 }
 
 /// The first day of the period of so many months, counted from January.
@@ -108,7 +111,7 @@ pub(crate) fn trunc(call: &Call) -> Result<Scalar> {
         "YY" | "YYYY" | "YEAR" => first_day(days, 12),
         _ => None,
     })?;
-    Ok(first.then_cast(HiveType::String))
+    Ok(first.then_cast(HiveType::String).memoized())
 }
 
 #[derive(Clone, Copy)]

@@ -140,12 +140,14 @@ fn write_each(
     wall: impl Fn(usize) -> (i64, u32),
 ) -> Result<ArrayRef> {
     let (nulls, mut patterns) = (any_null(arguments, rows), patterns.by_row(arguments));
-    let (mut results, mut text) = (TextBuilder::new(rows), String::new());
+    let mut results = TextBuilder::new(rows);
     for row in 0..rows {
         let pattern = patterns.get(row).filter(|_| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)));
         let (seconds, nanos) = wall(row);
-        text.clear();
-        results.push(pattern.and_then(|pattern| pattern.write(seconds, nanos, zone, &mut text)).map(|()| &*text));
+        match pattern.and_then(|pattern| results.append_with(|text| pattern.write(seconds, nanos, zone, text))) {
+            Some(()) => results.end(),
+            None => results.push(None),
+        }
     }
     results.finish()
 }

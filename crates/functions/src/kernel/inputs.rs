@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, BinaryViewArray, BooleanArray, PrimitiveArray, StringViewArray};
-use arrow::buffer::NullBuffer;
+use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::datatypes::{
     Date32Type, Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type, Int64Type,
 };
@@ -227,6 +227,6 @@ impl Output for bool {
     const TYPE: HiveType = HiveType::Boolean;
 
     fn array(values: Vec<bool>, nulls: Option<NullBuffer>, _: &HiveType) -> ArrayRef {
-        Arc::new(BooleanArray::new(values.into(), nulls))
+        Arc::new(BooleanArray::new(BooleanBuffer::collect_bool(values.len(), |row| values[row]), nulls))
     }
 }

@@ -76,6 +76,33 @@ impl Call<'_> {
         }))
     }
 
+    /// A function whose closure adds each row's one STRING to the column itself, which saves a copy.
+    pub(crate) fn build_text<I: Inputs>(
+        &self,
+        f: impl for<'v> Fn(I::Items<'v>, &mut TextBuilder) -> Result<()> + Send + Sync + 'static,
+    ) -> Result<Scalar> {
+        self.build_text_then::<I>(f, |_| {})
+    }
+
+    /// As [`Call::build_text`], with a last step for each batch.
+    pub(crate) fn build_text_then<I: Inputs>(
+        &self,
+        f: impl for<'v> Fn(I::Items<'v>, &mut TextBuilder) -> Result<()> + Send + Sync + 'static,
+        then: impl Fn(&mut TextBuilder) + Send + Sync + 'static,
+    ) -> Result<Scalar> {
+        Ok(Scalar::new(I::parameters(self)?, HiveType::String, move |arguments, rows| {
+            let (columns, mut results) = (I::columns(arguments)?, TextBuilder::sharing(&arguments[0], rows));
+            for row in 0..rows {
+                match I::row(&columns, row) {
+                    Some(values) => f(values, &mut results)?,
+                    None => results.push(None),
+                }
+            }
+            then(&mut results);
+            results.finish()
+        }))
+    }
+
     /// A function that gives a BINARY, with a buffer as in [`Call::map_text`].
     pub fn try_map_binary<I: Inputs>(
         &self,

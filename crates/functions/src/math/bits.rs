@@ -30,34 +30,49 @@ pub(super) fn bin(call: &Call) -> Result<Scalar> {
 }
 
 pub(super) fn conv(call: &Call) -> Result<Scalar> {
-    call.map_text::<(Text, i32, i32)>(|(digits, from, to), out| {
-        let base = |base: u32| (2..=36).contains(&base).then_some(base);
-        let (from, signed, to) = (base(from.cast_unsigned())?, to < 0, base(to.unsigned_abs())?);
+    call.build_text::<(Text, i32, i32)>(|(digits, from, to), out| {
+        let base = |base: u32| (2..=36).contains(&base).then_some(u64::from(base));
+        let (Some(from), Some(base), false) = (base(from.cast_unsigned()), base(to.unsigned_abs()), digits.is_empty())
+        else {
+            out.push(None);
+            return Ok(());
+        };
         let (negative, digits) = digits.strip_prefix('-').map_or((false, digits), |digits| (true, digits));
-        if digits.is_empty() && !negative {
-            return None;
-        }
         // Reading stops at the first bad digit, and sticks at the largest unsigned value.
-        let digits = digits.chars().map_while(|digit| digit.to_digit(from));
-        let size = digits.fold(0_u64, |sum, digit| sum.saturating_mul(from.into()).saturating_add(digit.into()));
-        let is_large = size.cast_signed() < 0;
+        let digits = digits.bytes().map(|byte| u64::from(VALUES[usize::from(byte)])).take_while(|&digit| digit < from);
+        let size = digits.fold(0_u64, |sum, digit| sum.saturating_mul(from).saturating_add(digit));
+        let (signed, is_large) = (to < 0, size.cast_signed() < 0);
         let size = match (signed, negative, is_large) {
             (false, true, true) => u64::MAX,
             (false, true, false) | (true, _, true) => size.wrapping_neg(),
             _ => size,
         };
-        out.extend((signed && (negative || is_large)).then_some('-'));
-        write_digits(size, to, out);
-        Some(out)
+        out.append_with(|out| {
+            out.extend((signed && (negative || is_large)).then_some('-'));
+            if base == 10 { out.push_str(itoa::Buffer::new().format(size)) } else { write_digits(size, base, out) }
+        });
+        out.end();
+        Ok(())
     })
 }
 
-fn write_digits(value: u64, base: u32, out: &mut String) {
-    let (higher, digit) = (value / u64::from(base), value % u64::from(base));
-    if higher > 0 {
-        write_digits(higher, base, out);
+const DIGITS: &[u8; 36] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+
+/// What each byte stands for as a digit, in either case.
+const VALUES: [u8; 256] = {
+    let (mut values, mut value) = ([u8::MAX; 256], 0);
+    while value < 36 {
+        values[DIGITS[value as usize] as usize] = value;
+        values[DIGITS[value as usize].to_ascii_lowercase() as usize] = value;
+        value += 1;
     }
-    out.extend(
-        u32::try_from(digit).ok().and_then(|digit| char::from_digit(digit, base)).map(|c| c.to_ascii_uppercase()),
-    );
+    values
+};
+
+#[expect(clippy::cast_possible_truncation, reason = "a digit is below 36")]
+fn write_digits(value: u64, base: u64, out: &mut String) {
+    if value >= base {
+        write_digits(value / base, base, out);
+    }
+    out.push(DIGITS[(value % base) as usize].into());
 }

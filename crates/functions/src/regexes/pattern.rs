@@ -5,9 +5,11 @@ use std::ops::Range;
 use std::sync::{Arc, PoisonError, RwLock};
 
 use foldhash::HashMap;
-use memchr::memmem::Finder;
+use regex_syntax::hir::HirKind;
 use skep_text::java_regex::{JavaRegex, RegexError};
 
+use super::simple::{GaveUp, Simple};
+use crate::kernel::{Needle, Piece};
 use crate::{Error, Result};
 
 /// How many patterns from a column stay compiled.
@@ -62,50 +64,46 @@ pub(super) struct Pattern {
     source: String,
     pub(super) regex: JavaRegex,
     /// Most delimiters are plain text, which is found without starting the regex engine.
-    literal: Option<Finder<'static>>,
+    literal: Option<Needle>,
+    simple: Option<Simple>,
 }
 
 impl Pattern {
     fn new(source: &str) -> Result<Self, RegexError> {
-        let literal = literal(source).map(|text| Finder::new(&text).into_owned());
-        Ok(Self { source: source.to_owned(), regex: JavaRegex::new(source)?, literal })
-    }
-
-    pub(super) fn is_match(&self, text: &str) -> Result<bool> {
-        match &self.literal {
-            Some(finder) => Ok(finder.find(text.as_bytes()).is_some()),
-            None => Ok(self.regex.is_match(text)?),
-        }
+        let regex = JavaRegex::new(source)?;
+        // A group that is repeated zero times is gone from the tree.
+        let hir = regex.hir().filter(|hir| hir.properties().explicit_captures_len() == regex.group_count());
+        let literal = hir.as_ref().and_then(|hir| match hir.kind() {
+            HirKind::Literal(literal) => Some(Needle::new(&literal.0)),
+            _ => None,
+        });
+        Ok(Self { source: source.to_owned(), regex, literal, simple: hir.as_ref().and_then(Simple::new) })
     }
 
     #[inline]
-    pub(super) fn find_at(&self, text: &str, start: usize) -> Result<Option<Range<usize>>> {
-        let Some(finder) = &self.literal else { return Ok(self.regex.find_at(text, start)?) };
-        Ok(finder.find(&text.as_bytes()[start..]).map(|at| start + at..start + at + finder.needle().len()))
-    }
-
-    /// Every match. Unlike Rust's engines, Java's finds an empty match right after another match.
-    pub(super) fn matches(&self, text: &str) -> impl Iterator<Item = Result<Range<usize>>> {
-        let mut next = Some(0);
-        std::iter::from_fn(move || {
-            let found = self.find_at(text, next.take()?).transpose()?;
-            next = found.as_ref().ok().and_then(|found| match found.is_empty() {
-                true => text[found.end..].chars().next().map(|c| found.end + c.len_utf8()),
-                false => Some(found.end),
-            });
-            Some(found)
-        })
+    pub(super) fn on<'a>(&'a self, text: Piece<'a>) -> Search<'a> {
+        let simple = self.simple.as_ref().filter(|_| self.literal.is_none() && Simple::takes(text));
+        Search { pattern: self, text, simple }
     }
 
     /// Gives `piece` the text between the first `cuts` matches. An empty match at the start cuts nothing.
-    pub(super) fn split<'a>(&self, text: &'a str, cuts: usize, mut piece: impl FnMut(&'a str)) -> Result<()> {
+    #[inline(always)]
+    pub(super) fn split<'a>(&self, text: Piece<'a>, mut cuts: usize, mut piece: impl FnMut(Piece<'a>)) -> Result<()> {
         let mut start = 0;
-        for found in self.matches(text).filter(|found| !matches!(found, Ok(Range { end: 0, .. }))).take(cuts) {
-            let found = found?;
-            piece(&text[start..found.start]);
-            start = found.end;
+        if let Some(&[byte]) = self.literal.as_ref().map(Needle::bytes) {
+            text.visit_each(byte, |at| {
+                piece(text.part(start..at));
+                (start, cuts) = (at + 1, cuts - 1);
+                cuts > 0
+            });
+        } else {
+            for found in self.on(text).matches().filter(|found| !matches!(found, Ok(Range { end: 0, .. }))).take(cuts) {
+                let found = found?;
+                piece(text.part(start..found.start));
+                start = found.end;
+            }
         }
-        piece(&text[start..]);
+        piece(text.part(start..text.len()));
         Ok(())
     }
 
@@ -114,16 +112,60 @@ impl Pattern {
     }
 }
 
-/// The one text that `source` matches, if it is no more than that and not empty.
-fn literal(source: &str) -> Option<String> {
-    let mut chars = source.chars();
-    let mut text = String::new();
-    while let Some(c) = chars.next() {
-        text.push(match c {
-            '\\' => chars.next().filter(char::is_ascii_punctuation)?,
-            '.' | '$' | '|' | '(' | ')' | '[' | '{' | '^' | '?' | '*' | '+' => return None,
-            _ => c,
-        });
+/// A pattern and a text, with the quickest engine that takes both.
+#[derive(Clone, Copy)]
+pub(super) struct Search<'a> {
+    pattern: &'a Pattern,
+    text: Piece<'a>,
+    simple: Option<&'a Simple>,
+}
+
+impl Search<'_> {
+    #[inline]
+    pub(super) fn is_match(self) -> Result<bool> {
+        match self.quickly(0) {
+            Ok(found) => Ok(found.is_some()),
+            Err(GaveUp) => Ok(self.pattern.regex.is_match(self.text.as_str())?),
+        }
     }
-    Some(text).filter(|text| !text.is_empty())
+
+    #[inline]
+    fn quickly(self, start: usize) -> Result<Option<Range<usize>>, GaveUp> {
+        match &self.pattern.literal {
+            Some(literal) => Ok(literal.find(self.text, start).map(|at| at..at + literal.bytes().len())),
+            None => Ok(self.simple.ok_or(GaveUp)?.find(self.text, start, 0)?.map(|found| found.whole)),
+        }
+    }
+
+    #[inline]
+    fn find_at(self, start: usize) -> Result<Option<Range<usize>>> {
+        self.quickly(start).or_else(|GaveUp| Ok(self.pattern.regex.find_at(self.text.as_str(), start)?))
+    }
+
+    /// If there is a match, where one of its groups lies, if that took part.
+    #[inline]
+    pub(super) fn group(self, group: usize) -> Result<Option<Option<Range<usize>>>> {
+        if group == 0 {
+            return Ok(self.find_at(0)?.map(Some));
+        }
+        if let Some(Ok(found)) = self.simple.map(|simple| simple.find(self.text, 0, group)) {
+            return Ok(found.map(|found| Some(found.group)));
+        }
+        let mut groups = self.pattern.regex.groups();
+        Ok(self.pattern.regex.captures_at(self.text.as_str(), 0, &mut groups)?.then(|| groups.get(group)))
+    }
+
+    /// Every match. Unlike Rust's engines, Java's finds an empty match right after another match.
+    #[inline]
+    pub(super) fn matches(self) -> impl Iterator<Item = Result<Range<usize>>> {
+        let mut next = Some(0);
+        std::iter::from_fn(move || {
+            let found = self.find_at(next.take()?).transpose()?;
+            next = found.as_ref().ok().and_then(|found| match found.is_empty() {
+                true => self.text.as_str()[found.end..].chars().next().map(|c| found.end + c.len_utf8()),
+                false => Some(found.end),
+            });
+            Some(found)
+        })
+    }
 }

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, AsArray, BinaryViewBuilder, StringViewArray};
+use arrow::array::{Array, ArrayRef, AsArray, BinaryViewBuilder, ListArray, StringViewArray};
 use skep_types::HiveType;
 
 use super::{char_count, char_offset, count};
-use crate::kernel::{Binary, Inputs, Text, TextBuilder, check_length, columns};
+use crate::kernel::{BLOCK, Binary, Inputs, Piece, Text, TextBuilder, any_null, check_length, columns};
 use crate::{Call, Result, Scalar, Value};
 
 pub(super) fn concat(call: &Call) -> Result<Scalar> {
@@ -20,16 +20,24 @@ pub(super) fn concat(call: &Call) -> Result<Scalar> {
     }
     Ok(Scalar::new(parameters, concat_type(call), |arguments, rows| {
         let arguments: Vec<_> = arguments.iter().map(spell_booleans).collect();
-        let columns = columns::<Text>(&arguments)?;
+        let (nulls, parts) = (any_null(&arguments, rows), all_rows(&arguments, rows)?);
+        let parts: Vec<_> = parts.iter().map(|part| part.as_string_view()).collect();
         let mut results = TextBuilder::new(rows);
-        let mut joined = String::new();
         for row in 0..rows {
-            joined.clear();
-            let whole = columns.iter().try_for_each(|column| Text::row(column, row).map(|text| joined.push_str(text)));
-            results.push(whole.map(|()| joined.as_str()));
+            if nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) {
+                results.push(None);
+                continue;
+            }
+            parts.iter().for_each(|part| results.append(Piece::at(part, row)));
+            results.end();
         }
         results.finish()
     }))
+}
+
+/// Repeated, a short constant is followed by enough bytes to be copied as a block.
+fn all_rows(arguments: &[Value], rows: usize) -> Result<Vec<ArrayRef>> {
+    arguments.iter().map(|argument| argument.to_rows(rows)).collect()
 }
 
 /// `concat` writes `true` where CAST writes `TRUE`.
@@ -77,35 +85,60 @@ pub(super) fn concat_ws(call: &Call) -> Result<Scalar> {
         _ => Err(call.wrong_type(index, "a string or an array of strings (cast other values to STRING)")),
     });
     Ok(Scalar::new(parameters.collect::<Result<_>>()?, HiveType::String, |arguments, rows| {
-        let separators = Text::columns(arguments)?;
+        let arguments = all_rows(arguments, rows)?;
+        let (separators, parts) = (arguments[0].as_string_view(), Vec::from_iter(arguments[1..].iter().map(Part::of)));
         let mut results = TextBuilder::new(rows);
-        let mut joined = String::new();
         for row in 0..rows {
-            joined.clear();
-            results.push(Text::row(&separators, row).map(|separator| {
-                arguments[1..].iter().for_each(|part| push_part(&mut joined, part, row, separator));
-                joined.strip_prefix(separator).unwrap_or_default()
-            }));
+            if separators.is_null(row) {
+                results.push(None);
+                continue;
+            }
+            let separator = Piece::at(separators, row);
+            for (place, part) in parts.iter().filter(|part| part.is_valid(row)).enumerate() {
+                if place > 0 {
+                    results.append(separator);
+                }
+                part.append(row, separator, &mut results);
+            }
+            results.end();
         }
         results.finish()
     }))
 }
 
-/// Adds the separator and the part, unless it is NULL.
-fn push_part(out: &mut String, part: &Value, row: usize, separator: &str) {
-    let (array, row) = (part.array(), part.index(row));
-    if array.is_null(row) {
-        return;
+/// An argument of `concat_ws`.
+enum Part<'a> {
+    Text(&'a StringViewArray),
+    List(&'a ListArray),
+}
+
+impl<'a> Part<'a> {
+    fn of(array: &'a ArrayRef) -> Self {
+        array.as_list_opt().map_or_else(|| Self::Text(array.as_string_view()), Self::List)
     }
-    out.push_str(separator);
-    let Some(lists) = array.as_list_opt::<i32>() else {
-        return out.push_str(array.as_string_view().value(row));
-    };
-    let items = lists.values().as_string_view();
-    for (position, item) in crate::collections::items(lists.value_offsets(), row).enumerate() {
-        out.push_str(if position == 0 { "" } else { separator });
-        // Hive spells out a NULL inside an array.
-        out.push_str(if items.is_null(item) { "null" } else { items.value(item) });
+
+    #[inline]
+    fn is_valid(&self, row: usize) -> bool {
+        match self {
+            Self::Text(texts) => texts.is_valid(row),
+            Self::List(lists) => lists.is_valid(row),
+        }
+    }
+
+    #[inline(always)]
+    fn append(&self, row: usize, separator: Piece, out: &mut TextBuilder) {
+        let lists = match self {
+            Self::Text(texts) => return out.append(Piece::at(texts, row)),
+            Self::List(lists) => lists,
+        };
+        let items = lists.values().as_string_view();
+        for (place, item) in crate::collections::items(lists.value_offsets(), row).enumerate() {
+            if place > 0 {
+                out.append(separator);
+            }
+            // Hive spells out a NULL inside an array.
+            out.append(if items.is_null(item) { "null".into() } else { Piece::at(items, item) });
+        }
     }
 }
 
@@ -118,20 +151,28 @@ pub(super) fn rpad(call: &Call) -> Result<Scalar> {
 }
 
 fn pad(call: &Call, left: bool) -> Result<Scalar> {
-    call.try_map_text::<(Text, i32, Text)>(move |(text, length, pad), out| {
-        let missing = count(length).saturating_sub(char_count(text));
-        if missing == 0 {
-            return Ok(Some(&text[..char_offset(text, count(length))]));
-        }
-        if pad.is_empty() {
-            return Ok(None);
+    call.build_text::<(Piece, i32, Text)>(move |(text, length, pad), out| {
+        let Some(missing) = count(length).checked_sub(text.char_count()) else {
+            out.push_from(out.len(), Some(&text.as_str()[..char_offset(text.as_str(), count(length))]));
+            return Ok(());
+        };
+        if pad.is_empty() && missing > 0 {
+            out.push(None);
+            return Ok(());
         }
         check_length(missing)?;
-        let (before, after) = if left { ("", text) } else { (text, "") };
-        out.push_str(before);
-        out.extend(pad.chars().cycle().take(missing));
-        out.push_str(after);
-        Ok(Some(out))
+        if !left {
+            out.append(text);
+        }
+        match *pad.as_bytes() {
+            [byte] if missing <= BLOCK => out.append_ascii([byte; BLOCK], missing),
+            _ => out.append_with(|out| out.extend(pad.chars().cycle().take(missing))),
+        }
+        if left {
+            out.append(text);
+        }
+        out.end();
+        Ok(())
     })
 }
 
@@ -176,6 +217,21 @@ pub(super) fn replace(call: &Call) -> Result<Scalar> {
 }
 
 pub(super) fn translate(call: &Call) -> Result<Scalar> {
+    /// Each pair costs a pass over the text.
+    const MOST_PAIRS: usize = 128;
+    if let (Some(from), Some(to)) = (call.constant_text(1), call.constant_text(2))
+        && from.is_ascii()
+        && to.is_ascii()
+        && from.len() <= to.len().min(MOST_PAIRS)
+    {
+        let pairs: Vec<_> = from.bytes().zip(to.bytes()).collect();
+        let copy = |(text, _, _): (Piece, &str, &str), out: &mut TextBuilder| {
+            out.append(text);
+            out.end();
+            Ok(())
+        };
+        return call.build_text_then::<(Piece, Text, Text)>(copy, move |out| out.replace_ascii(&pairs));
+    }
     let scalar = call.map_text::<(Text, Text, Text)>(|(text, from, to), out| {
         out.extend(text.chars().filter_map(|c| match from.find(c) {
             Some(at) => to.chars().nth(char_count(&from[..at])),

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use skep_types::HiveType;
+use skep_types::decimal::EXACT_POWERS;
 
 use super::numerals::{Digits, Tie};
 use crate::kernel::{Decimal, Input, Text};
@@ -104,6 +105,7 @@ impl<'a> Format<'a> {
         let [prefix, suffix] = self.negative.filter(|_| negative).unwrap_or(self.positive);
         push_unquoted(prefix, out);
         match number {
+            _ if let Some(units) = self.units(number) => self.write_units(units, out),
             Number::Exact(value, scale) => {
                 self.write_digits(Digits::scaled(value, scale).shifted(self.shift.into()), out)
             }
@@ -114,6 +116,59 @@ impl<'a> Format<'a> {
             },
         }
         push_unquoted(suffix, out);
+    }
+
+    /// For a format like `#,##0.00`, the number's size in its last decimal, if that is quickly known.
+    #[inline]
+    #[expect(clippy::cast_possible_truncation, reason = "the size is checked first")]
+    fn units(&self, number: Number) -> Option<u64> {
+        if self.whole != 1 || self.least != self.most || self.most > 15 || self.shift > 0 || self.exponent.is_some() {
+            return None;
+        }
+        match number {
+            Number::Exact(value, scale) => {
+                let unit = 10_u64.pow(self.most.checked_sub(scale.into())? as u32);
+                u64::try_from(value.unsigned_abs()).ok()?.checked_mul(unit)
+            }
+            Number::Double(value) => {
+                // Clear of a tie by more than the product's error, it rounds as the exact value does.
+                let scaled = value.abs() * EXACT_POWERS[self.most];
+                let nearest = (scaled + 0.5) as i64;
+                (scaled < 1e13 && (scaled - nearest as f64).abs() < 0.49).then_some(nearest.cast_unsigned())
+            }
+        }
+    }
+
+    #[inline]
+    fn write_units(&self, mut units: u64, out: &mut String) {
+        let (mut text, mut start) = ([0; 48], 48);
+        let mut put = |byte| {
+            start -= 1;
+            text[start] = byte;
+        };
+        let mut last_digit = || {
+            (b'0' + (units % 10) as u8, {
+                units /= 10;
+                units > 0
+            })
+        };
+        (0..self.most).for_each(|_| put(last_digit().0));
+        if self.most > 0 {
+            put(b'.');
+        }
+        let mut in_group = 0;
+        loop {
+            let (digit, has_more) = last_digit();
+            put(digit);
+            in_group += 1;
+            if !has_more {
+                break;
+            } else if in_group == self.group {
+                put(b',');
+                in_group = 0;
+            }
+        }
+        out.push_str(str::from_utf8(&text[start..]).unwrap_or_default());
     }
 
     fn write_digits(&self, digits: Digits, out: &mut String) {

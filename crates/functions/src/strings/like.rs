@@ -1,8 +1,6 @@
 //! LIKE, in which a backslash escapes only `%` and `_`.
 
-use memchr::memmem::Finder;
-
-use crate::kernel::Text;
+use crate::kernel::{self, Needle, Text};
 use crate::{Call, Result, Scalar};
 
 pub(super) fn like(call: &Call) -> Result<Scalar> {
@@ -12,8 +10,8 @@ pub(super) fn like(call: &Call) -> Result<Scalar> {
     if let [first, middle, last] = &pattern.runs[..]
         && let (true, [Piece::Literal(part)], true) = (first.is_empty(), &middle[..], last.is_empty())
     {
-        let finder = Finder::new(part).into_owned();
-        return call.map::<(Text, Text), bool>(move |(text, _)| Some(finder.find(text.as_bytes()).is_some()));
+        let part = Needle::new(part.as_bytes());
+        return call.map::<(kernel::Piece, Option<Text>), bool>(move |(text, _)| Some(part.find(text, 0).is_some()));
     }
     call.map::<(Text, Text), bool>(move |(text, _)| Some(pattern.matches(text)))
 }

@@ -4,17 +4,18 @@ use std::sync::Arc;
 
 use arrow::array::{Array, Int32Array, make_comparator};
 use arrow::compute::SortOptions;
-use memchr::memmem;
 use skep_types::HiveType;
 
 use super::{char_count, char_offset};
-use crate::kernel::{Inputs, Text, TextBuilder, columns};
+use crate::kernel::{Inputs, Needle, Piece, Text, TextBuilder, columns};
 use crate::{Call, Result, Scalar};
 
 pub(super) fn instr(call: &Call) -> Result<Scalar> {
     if let Some(part) = call.constant_text(1) {
-        let finder = memmem::Finder::new(part).into_owned();
-        return call.map::<(Text, Text), i32>(move |(text, _)| position(text, finder.find(text.as_bytes())));
+        let part = Needle::new(part.as_bytes());
+        return call.map::<(Piece, Text), i32>(move |(text, _)| {
+            part.find(text, 0).map_or(0, |at| text.part(0..at).char_count() + 1).try_into().ok()
+        });
     }
     call.map::<(Text, Text), i32>(|(text, part)| position(text, text.find(part)))
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use skep_types::HiveType;
 
 use super::{char_count, char_offset, count};
-use crate::kernel::{Binary, Text};
+use crate::kernel::{BLOCK, Binary, Piece, Text, TextBuilder};
 use crate::{Call, Result, Scalar};
 
 pub(super) fn substr(call: &Call) -> Result<Scalar> {
@@ -15,12 +15,23 @@ pub(super) fn substr(call: &Call) -> Result<Scalar> {
         }
         (HiveType::Binary, _) => call
             .try_map_binary::<(Binary, i32, i32)>(|(bytes, start, length), _| Ok(Some(subbytes(bytes, start, length)))),
-        (_, 2) => call.map_text::<(Text, i32)>(|(text, start), _| Some(rest(text, start))),
-        _ => call.map_text::<(Text, i32, i32)>(|(text, start, length), _| {
-            let rest = rest(text, start);
-            Some(&rest[..char_offset(rest, count(length))])
-        }),
+        (_, 2) => call.build_text::<(Piece, i32)>(|(text, start), out| substring(text, start, i32::MAX, out)),
+        _ => call.build_text::<(Piece, i32, i32)>(|(text, start, length), out| substring(text, start, length, out)),
     }
+}
+
+#[inline(always)]
+fn substring(text: Piece, start: i32, length: i32, out: &mut TextBuilder) -> Result<()> {
+    // In a long text, only the characters up to the part's end are looked at.
+    let part = if text.len() <= 2 * BLOCK && text.is_ascii() {
+        let start = skipped(start, || text.len()).unwrap_or(usize::MAX).min(text.len());
+        &text.as_str()[start..text.len().min(start + count(length))]
+    } else {
+        let rest = rest(text.as_str(), start);
+        if count(length) >= rest.len() { rest } else { &rest[..char_offset(rest, count(length))] }
+    };
+    out.push_from(out.len(), Some(part));
+    Ok(())
 }
 
 /// How many items precede `start`, if it lies among the `length` there are. Zero means the first, as one does.

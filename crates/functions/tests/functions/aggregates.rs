@@ -84,3 +84,11 @@ fn percentiles_hold_when_the_bins_run_out() {
         assert!((answer - 0.9 * 59_999.0).abs() < tolerance, "{name}: {answer}");
     }
 }
+
+#[test]
+fn a_percentile_stays_exact_when_its_values_are_counted() {
+    const ROWS: usize = 600_000;
+    let values = Value::Rows(Arc::new((0..).take(ROWS).map(|row| row / 600).collect::<Int64Array>()));
+    let answers = in_pieces("percentile", &[values, fraction(0.5)], &vec![0; ROWS], 550_000);
+    assert_eq!(answers.as_primitive::<Float64Type>().value(0), 499.5);
+}

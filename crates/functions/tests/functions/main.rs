@@ -8,6 +8,8 @@ mod json;
 mod like;
 mod manual;
 mod numbers;
+mod regexes;
 mod registry;
+mod strings;
 mod support;
 mod urls;

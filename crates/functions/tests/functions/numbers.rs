@@ -95,6 +95,17 @@ proptest! {
     }
 
     #[test]
+    fn format_number_rounds_the_exact_value(text in "-?[0-9]{1,8}\\.[0459]{1,6}", places in 0_u8..5) {
+        let value: f64 = text.parse().unwrap();
+        let column = (HiveType::Double, Arc::new(Float64Array::from(vec![value])) as ArrayRef);
+        let (_, formatted) = call("format_number", &[column, int(places.into())]).unwrap();
+        let formatted = formatted.as_string_view().value(0);
+        prop_assert_eq!(formatted.replace(',', ""), format!("{value:.0$}", places.into()));
+        let mut groups = formatted.trim_start_matches('-').split('.').next().unwrap().split(',').map(str::len);
+        prop_assert!(groups.next().is_some_and(|first| (1..=3).contains(&first)) && groups.all(|rest| rest == 3));
+    }
+
+    #[test]
     fn a_bigint_compares_exactly_with_a_string(number: i64, shift in 0..60, tenths in -12_i128..12, is_constant: bool) {
         let number = number >> shift;
         let other = i128::from(number) * 10 + tenths;

@@ -24,7 +24,11 @@ pub fn argument(ty: HiveType, value: &Value) -> Argument {
 
 /// Calls a function of strings.
 pub fn call(name: &str, values: &[Value]) -> ArrayRef {
-    let arguments: Vec<_> = values.iter().map(|value| argument(HiveType::String, value)).collect();
+    call_typed(name, values, &vec![HiveType::String; values.len()])
+}
+
+pub fn call_typed(name: &str, values: &[Value], types: &[HiveType]) -> ArrayRef {
+    let arguments: Vec<_> = values.iter().zip(types).map(|(value, ty)| argument(ty.clone(), value)).collect();
     let scalar = Registry::default().find(name).unwrap().bind_scalar(&arguments, &context()).unwrap();
-    scalar.kernel.evaluate(values, values[0].array().len()).unwrap()
+    scalar.kernel.evaluate(values, values.iter().map(|value| value.array().len()).max().unwrap()).unwrap()
 }

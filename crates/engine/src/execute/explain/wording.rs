@@ -158,6 +158,14 @@ impl Wording {
             [value] if name.starts_with("field_[") => self.operand(value) + name.trim_start_matches("field_"),
             [value] if let Some(field) = name.strip_prefix("field_") => format!("{}.{field}", self.operand(value)),
             [value] if name.starts_with("extract_all") => format!("parts({})", self.expr(value)),
+            [branches @ .., otherwise] if name == crate::bind::CHOICE => {
+                let branch = |[when, then]: &[Expr; 2]| format!(" WHEN {} THEN {}", self.expr(when), self.expr(then));
+                format!(
+                    "CASE{} ELSE {} END",
+                    String::from_iter(branches.as_chunks().0.iter().map(branch)),
+                    self.expr(otherwise)
+                )
+            }
             [_] if name.starts_with("grouping_bits") => "grouping(…)".into(),
             [left, right] if is_symbol(name) => format!("{} {name} {}", self.operand(left), self.operand(right)),
             _ => format!("{}({})", name.trim_start_matches("own_"), self.list(arguments)),
