@@ -155,15 +155,21 @@ def main() -> int:
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--need", type=float, default=0.01, help="exit 1 if a ratio is below this")
     args = parser.parse_args()
-    data = Path(tempfile.gettempdir(), "skep-race", f"scale{args.scale:g}-seed{args.seed}")
-    if not (data / "complete").exists():
-        shutil.rmtree(data, ignore_errors=True)
-        subprocess.run(myself("generate", data, args.scale, args.seed), check=True)
+    data = data_for(args.scale, args.seed)
     ratios = {name: race(name, data, args) or 0.0 for name in args.workloads}
     if not args.skep:
         return 0
     print("ratio:", ", ".join(f"{name} {ratio:.2f}" for name, ratio in ratios.items()))
     return int(min(ratios.values()) < args.need)
+
+
+def data_for(scale: float, seed: int) -> Path:
+    """The folder of the inputs, which are generated once."""
+    data = Path(tempfile.gettempdir(), "skep-race", f"scale{scale:g}-seed{seed}")
+    if not (data / "complete").exists():
+        shutil.rmtree(data, ignore_errors=True)
+        subprocess.run(myself("generate", data, scale, seed), check=True)
+    return data
 
 
 def make_data(root: str, scale: str, seed: str) -> None:

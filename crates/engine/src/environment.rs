@@ -5,14 +5,15 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use serde::{Deserialize, Serialize};
 use skep_functions::{Context, Registry};
 use skep_hiveql::ast;
-use skep_text::TextScan;
 use skep_types::Column;
 use skep_warehouse::{Classes, Table, Warehouse};
 
 use crate::bind::Binder;
-use crate::{Error, Result};
+use crate::cluster::{Cluster, Placement};
+use crate::{Error, Result, TextPass};
 
 /// Everything that one statement's queries can see.
 #[derive(Clone)]
@@ -37,6 +38,10 @@ pub struct Environment {
     pub options: Options,
     /// Watches and cancels the statement from another thread.
     pub monitor: Arc<Monitor>,
+    /// Where the queries that read files run, if not in this process.
+    pub cluster: Option<Arc<dyn Cluster>>,
+    /// Tables and views that the catalog is not asked for.
+    pub known_tables: Vec<Table>,
 }
 
 impl Environment {
@@ -53,6 +58,8 @@ impl Environment {
             context,
             options: Options::default(),
             monitor: Arc::default(),
+            cluster: None,
+            known_tables: Vec::new(),
         }
     }
 
@@ -63,12 +70,14 @@ impl Environment {
 }
 
 /// The settings that bear on queries.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Options {
     /// `skep.threads`.
     pub threads: usize,
     /// `skep.memory`, in bytes: what the operators and the writer may hold together before they spill.
     pub memory: usize,
+    /// `skep.cluster.task.size`: about how many bytes of files each task on a cluster reads.
+    pub task_bytes: u64,
     /// `hive.groupby.position.alias`: whether `GROUP BY 1` means the first column.
     pub group_by_position: bool,
     /// `hive.orderby.position.alias`: whether `ORDER BY 1` means the first column.
@@ -82,6 +91,7 @@ impl Default for Options {
         Self {
             threads: std::thread::available_parallelism().map_or(1, usize::from),
             memory: 1 << 30,
+            task_bytes: 128 << 20,
             group_by_position: false,
             order_by_position: true,
             stock_operators: false,
@@ -89,8 +99,17 @@ impl Default for Options {
     }
 }
 
+impl Options {
+    /// Takes the writer's quarter from the operators' memory.
+    pub(crate) fn set_aside_for_writer(&mut self) -> usize {
+        let quarter = self.memory / 4;
+        self.memory -= quarter;
+        quarter
+    }
+}
+
 /// `CREATE TEMPORARY MACRO name(parameters) body`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Macro {
     /// The arguments are cast to these.
     pub parameters: Vec<Column>,
@@ -101,15 +120,8 @@ pub struct Macro {
 /// Rows from outside the catalog.
 #[derive(Clone)]
 pub enum Input {
-    /// A pass over text, which one query can read once. The caller keeps a clone, for its report.
-    Text {
-        /// The pass. It gives all of `columns`.
-        scan: TextScan,
-        /// The columns of its batches.
-        columns: Vec<Column>,
-        /// The size of its files, if that is known.
-        bytes: Option<u64>,
-    },
+    /// Text, which one query can read once.
+    Text(Box<TextPass>),
     /// ORC or Parquet files, each of which is told by its first bytes.
     Columnar {
         /// The files.
@@ -128,6 +140,7 @@ pub struct Monitor {
     bytes_read: AtomicU64,
     bytes_to_read: AtomicU64,
     script_errors: Mutex<String>,
+    placements: Mutex<Vec<Placement>>,
 }
 
 impl Monitor {
@@ -153,6 +166,15 @@ impl Monitor {
 
     pub(crate) fn add_script_errors(&self, text: &str) {
         self.script_errors.lock().unwrap_or_else(PoisonError::into_inner).push_str(text);
+    }
+
+    /// Takes what is known of where the queries ran, if there is a cluster.
+    pub fn take_placements(&self) -> Vec<Placement> {
+        std::mem::take(&mut self.placements.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    pub(crate) fn add_placement(&self, placement: Placement) {
+        self.placements.lock().unwrap_or_else(PoisonError::into_inner).push(placement);
     }
 
     /// Readies it for the next statement.

@@ -38,6 +38,9 @@ pub enum Error {
     /// [`Monitor::cancel`](crate::Monitor::cancel) was called.
     #[error("cancelled")]
     Cancelled,
+    /// A cluster lost some of a query's work, and running it again may well succeed.
+    #[error("the cluster lost part of the result: {0}\nhelp: run the statement again")]
+    Lost(String),
     /// An operator failed.
     #[error("{0}")]
     Execution(String),

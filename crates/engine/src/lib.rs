@@ -7,9 +7,12 @@
 //! 3. `scan` prunes partitions and lists files, which tells how many threads the query deserves.
 //! 4. `operators` puts skep's own grouping and windows in the place of DataFusion's.
 //! 5. `execute` makes the physical plan, and hands each thread's batches to the caller or to a table's writer.
+//!
+//! With a [`cluster`], the plan is cut after step 3, and the last two are taken by tasks on other machines.
 
 mod bind;
 mod bridge;
+pub mod cluster;
 mod environment;
 mod error;
 mod execute;
@@ -23,5 +26,5 @@ mod sharing;
 
 pub use environment::{Environment, Input, Macro, Monitor, Options};
 pub use error::{Error, Result};
-pub use execute::Rows;
-pub use plan::Plan;
+pub use plan::{Plan, Rows};
+pub use scan::{TextFile, TextPass};

@@ -1,40 +1,60 @@
 //! A bound query, and what can be done with it.
 
-use datafusion::logical_expr::LogicalPlan;
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::Schema;
 use skep_hiveql::ast;
 use skep_text::Loss;
 use skep_types::Column;
 use skep_warehouse::{Destination, Target, Transaction, WriteOptions};
 
 use crate::bind::{Binder, Relation};
-use crate::execute::Execution;
+use crate::cluster::{self, Driver, Goal, Statement};
+use crate::execute::{self, Execution, Optimized};
 use crate::nodes::{InOrder, Reason};
-use crate::order::Want;
-use crate::{Environment, Result, Rows};
+use crate::{Environment, Result};
 
 /// A query whose names and types are resolved. No data file has been looked at yet.
 pub struct Plan {
     relation: Relation,
     columns: Vec<Column>,
     environment: Environment,
+    /// What a cluster is told, if there is one.
+    statement: Option<Statement>,
 }
 
 impl Plan {
     /// Binds a query.
     pub fn query(query: &ast::Query, environment: &Environment) -> Result<Self> {
-        Ok(Self::new(Binder::new(environment).query(query)?, environment))
+        Self::bind(query, None, environment)
     }
 
     /// Binds the query of an INSERT, whose columns are converted to those of `given` by position. The plan has the
     /// columns `all`; those that `given` does not name are NULL.
     pub fn insert(query: &ast::Query, given: &[Column], all: &[Column], environment: &Environment) -> Result<Self> {
-        Ok(Self::new(Binder::new(environment).insert(query, given, all)?, environment))
+        Self::bind(query, Some((given, all)), environment)
     }
 
-    fn new(relation: Relation, environment: &Environment) -> Self {
+    pub(crate) fn of_statement(Statement { query, insert, .. }: &Statement, environment: &Environment) -> Result<Self> {
+        Self::bind(query, insert.as_ref().map(|(given, all)| (given.as_slice(), all.as_slice())), environment)
+    }
+
+    fn bind(query: &ast::Query, insert: Option<(&[Column], &[Column])>, environment: &Environment) -> Result<Self> {
+        let mut binder = Binder::new(environment);
+        let relation = match insert {
+            Some((given, all)) => binder.insert(query, given, all)?,
+            None => binder.query(query)?,
+        };
+        let statement = environment.cluster.is_some().then(|| Statement {
+            query: query.clone(),
+            insert: insert.map(|(given, all)| (given.to_vec(), all.to_vec())),
+            has_user_function: binder.has_user_function.get(),
+            tables: binder.tables,
+        });
         let columns =
             relation.columns.iter().map(|column| Column::new(&column.name, column.value.ty.clone())).collect();
-        Self { relation, columns, environment: environment.clone() }
+        Ok(Self { relation, columns, environment: environment.clone(), statement })
     }
 
     /// The columns of the result. Their names may repeat.
@@ -49,39 +69,86 @@ impl Plan {
 
     /// Starts the query. Its batches have the fields of [`Column::field`].
     pub fn rows(self) -> Result<Rows> {
-        Ok(Execution::prepare(self.relation.plan, Want::Printed, &self.environment)?.rows(&self.columns))
+        let schema = Arc::new(Schema::new(self.columns.iter().map(Column::field).collect::<Vec<_>>()));
+        let optimized = self.optimized(&Goal::default())?;
+        Ok(Rows(match self.driver(&optimized, &Goal::default())? {
+            Some(driver) => Origin::Cluster(driver.rows(schema)),
+            None => Origin::Here(Box::new(Execution::prepare(optimized, &self.environment)?.rows(schema))),
+        }))
     }
 
     /// Runs the query into a new target of `transaction`, which the caller then commits. The engine sets the threads,
     /// memory and order in `options`. Returns what was lost in reading text.
-    pub fn write(self, transaction: &mut Transaction, target: Target, options: WriteOptions) -> Result<Vec<Loss>> {
-        let plan = self.in_bucket_order(&target.destination);
-        // A quarter of the memory is the writer's.
-        let mut environment = self.environment;
-        let memory = environment.options.memory / 4;
-        environment.options.memory -= memory;
-        let execution = Execution::prepare(plan, Want::Declared, &environment)?;
+    pub fn write(mut self, transaction: &mut Transaction, target: Target, options: WriteOptions) -> Result<Vec<Loss>> {
+        let memory = self.environment.options.set_aside_for_writer();
+        let goal = goal_of(&target.destination);
+        let optimized = self.optimized(&goal)?;
+        if let Some(driver) = self.driver(&optimized, &goal)? {
+            return driver.write(transaction, target, options);
+        }
+        let execution = Execution::prepare(optimized, &self.environment)?;
         execution.snapshots().for_each(|snapshot| transaction.has_read(snapshot));
-        let memory = if execution.holds_rows() { memory } else { memory * 2 };
-        let options =
-            WriteOptions { threads: execution.streams(), memory, keep_order: execution.is_ordered(), ..options };
+        let options = execution.shape(options, memory);
         execution.write(&transaction.writer(target, options)?)
     }
 
-    /// The steps that the query takes, last first. With `analyze` it is run, and each step shows its figures.
+    /// The steps that the query takes in one process, last first. With `analyze` it is run, and each shows its figures.
     pub fn explain(self, analyze: bool) -> Result<String> {
-        Execution::prepare(self.relation.plan, Want::Printed, &self.environment)?.explain(analyze)
+        let optimized = self.optimized(&Goal::default())?;
+        Execution::prepare(optimized, &self.environment)?.explain(analyze)
     }
 
-    /// Sorts the rows for a table that is `CLUSTERED BY … SORTED BY`.
-    fn in_bucket_order(&self, destination: &Destination) -> LogicalPlan {
-        let plan = self.relation.plan.clone();
-        let (Destination::Table(table) | Destination::NewTable(table)) = destination else { return plan };
-        let keys = table.storage.bucketing.iter().flat_map(|bucketing| &bucketing.sorted_by).filter_map(|key| {
-            let position = table.columns.iter().position(|column| column.name == key.name)?;
-            Some(self.relation.columns.get(position)?.value.expr.clone().sort(key.ascending, key.ascending))
+    pub(crate) fn optimized(&self, goal: &Goal) -> Result<Optimized> {
+        let keys = goal.sorted_by.iter().filter_map(|&(position, ascending)| {
+            Some(self.relation.columns.get(position)?.value.expr.clone().sort(ascending, ascending))
         });
-        let keys: Vec<_> = keys.collect();
-        if keys.is_empty() { plan } else { InOrder::plan(plan, keys, Reason::Declared) }
+        let (plan, keys) = (self.relation.plan.clone(), keys.collect::<Vec<_>>());
+        let plan = if keys.is_empty() { plan } else { InOrder::plan(plan, keys, Reason::Declared) };
+        Optimized::new(plan, goal.want(), &self.environment.options)
+    }
+
+    fn driver(&self, optimized: &Optimized, goal: &Goal) -> Result<Option<Driver>> {
+        let Some(statement) = &self.statement else { return Ok(None) };
+        Driver::new(&optimized.plan, statement, goal, &self.environment)
+    }
+}
+
+fn goal_of(destination: &Destination) -> Goal {
+    let written = Goal { is_written: true, ..Goal::default() };
+    let (Destination::Table(table) | Destination::NewTable(table)) = destination else { return written };
+    let Some(bucketing) = &table.storage.bucketing else { return written };
+    let keys = bucketing
+        .sorted_by
+        .iter()
+        .filter_map(|key| Some((table.columns.iter().position(|column| column.name == key.name)?, key.ascending)));
+    Goal { is_bucketed: true, sorted_by: keys.collect(), ..written }
+}
+
+/// The batches of a running query. Dropping it stops the query.
+pub struct Rows(Origin);
+
+enum Origin {
+    Here(Box<execute::Rows>),
+    Cluster(cluster::Rows),
+}
+
+impl Rows {
+    /// What was lost in reading text, once the last batch has been taken.
+    pub fn losses(&self) -> Vec<Loss> {
+        match &self.0 {
+            Origin::Here(rows) => rows.losses(),
+            Origin::Cluster(rows) => rows.losses(),
+        }
+    }
+}
+
+impl Iterator for Rows {
+    type Item = Result<RecordBatch>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        match &mut self.0 {
+            Origin::Here(rows) => rows.next(),
+            Origin::Cluster(rows) => rows.next_batch().transpose(),
+        }
     }
 }

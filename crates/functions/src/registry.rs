@@ -308,6 +308,11 @@ impl Registry {
         self.named.insert(name.to_lowercase(), function);
     }
 
+    /// The names of the user's, with their functions.
+    pub fn registered(&self) -> impl Iterator<Item = (&str, &Function)> {
+        self.named.iter().map(|(name, function)| (name.as_str(), function))
+    }
+
     /// Forgets a name of the user's, and tells whether there was one.
     pub fn remove(&mut self, name: &str) -> bool {
         self.named.remove(&name.to_lowercase()).is_some()

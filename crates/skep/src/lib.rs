@@ -48,6 +48,7 @@ pub use listener::{Event, Header, Listener, Notice, Outcome, QueryResult, Result
 pub use run::read_script;
 pub use session::{Interrupter, Session};
 pub use settings::{REPLACED_SERVERS, Settings, parse_size};
+pub use skep_engine::cluster;
 pub use skep_functions as functions;
 pub use skep_hiveql as hiveql;
 pub use skep_parquet::is_catching_panics;

@@ -6,6 +6,7 @@ use std::{fmt, io};
 
 use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{Schema, SchemaRef, TimeUnit};
+use skep_engine::cluster::Work;
 use skep_text::Loss;
 use skep_types::print::{Printer, Style};
 use skep_types::{Column, export};
@@ -122,6 +123,8 @@ pub enum Notice {
         /// How much.
         written: Written,
     },
+    /// A query ran on the cluster.
+    Distributed(Work),
     /// A statement may not do what its author meant.
     Warning(String),
     /// What a `!` command or the script of a TRANSFORM wrote to its standard error.
@@ -143,6 +146,7 @@ impl fmt::Display for Notice {
                     several => write!(f, ", {} partitions", several.len()),
                 }
             }
+            Self::Distributed(work) => work.fmt(f),
             Self::Warning(text) => write!(f, "warning: {text}"),
             Self::CommandErrors(text) => f.write_str(text.trim_end()),
             Self::Ignored(error) => write!(f, "error: {error}"),

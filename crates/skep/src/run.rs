@@ -110,6 +110,8 @@ impl Session {
                 if !errors.is_empty() {
                     send(listener, Event::Notice(Notice::CommandErrors(errors)))?;
                 }
+                let mut placements = self.interrupter.take_placements().into_iter();
+                placements.try_for_each(|notice| send(listener, Event::Notice(notice)))?;
                 result?;
                 send(listener, Event::Done(start.elapsed()))
             }

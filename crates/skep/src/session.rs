@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
+use skep_engine::cluster::{Cluster, Executor, Placement};
 use skep_engine::{Environment, Macro, Monitor, Options};
 use skep_functions::{Context, Function, Registry};
 use skep_hiveql::ast::{Ident, Span};
@@ -14,7 +15,7 @@ use skep_warehouse::{Classes, Observer, Warehouse, WriteOptions};
 use crate::backfill::Checkpoint;
 use crate::commands::Resource;
 use crate::settings::{INPUT_FORMAT, Switch};
-use crate::{ErrorKind, Result, Settings, rewrites};
+use crate::{ErrorKind, Notice, Result, Settings, rewrites};
 
 /// The database that always exists, and that a session starts in.
 const DEFAULT_DATABASE: &str = "default";
@@ -35,6 +36,7 @@ pub struct Session {
     pub(crate) has_quit: bool,
     classes: Classes,
     observer: Option<Arc<dyn Observer>>,
+    cluster: Option<Arc<dyn Cluster>>,
 }
 
 impl Session {
@@ -53,6 +55,7 @@ impl Session {
             has_quit: false,
             classes: Classes::default(),
             observer: None,
+            cluster: None,
         })
     }
 
@@ -72,9 +75,21 @@ impl Session {
             resources: self.resources.clone(),
             interrupter: self.interrupter.clone(),
             classes: self.classes.clone(),
+            cluster: self.cluster.clone(),
             ..Self::open(self.warehouse.root())?
         };
         Ok(self.observer.iter().cloned().fold(fork, Self::with_observer))
+    }
+
+    /// Has `cluster` run the queries that read files. This session still keeps the catalog, and commits.
+    pub fn set_cluster(&mut self, cluster: Arc<dyn Cluster>) {
+        self.cluster = Some(cluster);
+    }
+
+    /// What runs other sessions' tasks with this one's settings. Each of `skep.threads` tasks gets its share of memory.
+    pub fn executor(&self) -> Executor {
+        let Environment { warehouse, options, .. } = self.environment();
+        Executor { warehouse, memory: options.memory / options.threads }
     }
 
     /// The catalog and its files.
@@ -169,7 +184,9 @@ impl Session {
         environment.classes = self.classes();
         environment.resources = self.resources.iter().filter_map(|added| added.file.clone()).collect();
         environment.monitor = Arc::clone(&self.interrupter.monitor);
+        environment.cluster = self.cluster.clone();
         environment.options = Options {
+            task_bytes: settings.task_size().unwrap_or(environment.options.task_bytes),
             threads: settings.threads(),
             memory: settings.memory(),
             group_by_position: by_position(Switch::GroupByPosition),
@@ -223,6 +240,15 @@ impl Interrupter {
 
     pub(crate) fn take_script_errors(&self) -> String {
         self.monitor.take_script_errors()
+    }
+
+    /// Where the queries since the last call ran, if there is a cluster.
+    pub(crate) fn take_placements(&self) -> Vec<Notice> {
+        let notice = |placement| match placement {
+            Placement::Cluster(work) => Notice::Distributed(work),
+            Placement::Here(reason) => Notice::Warning(format!("a query ran here and not on the cluster: {reason}")),
+        };
+        self.monitor.take_placements().into_iter().map(notice).collect()
     }
 
     /// Readies the monitor for a statement, without losing an interruption that comes meanwhile.

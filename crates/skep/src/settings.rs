@@ -13,6 +13,7 @@ use crate::{Error, Result, rewrites};
 pub(crate) const THREADS: &str = "skep.threads";
 pub(crate) const MEMORY: &str = "skep.memory";
 pub(crate) const FILE_SIZE: &str = "skep.file.size";
+const TASK_SIZE: &str = "skep.cluster.task.size";
 pub(crate) const DEFAULT_FS: &str = "fs.defaultFS";
 pub(crate) const REPLACED_FS: &str = "skep.fs.replaces";
 pub(crate) const TIME_ZONE: &str = "hive.local.time.zone";
@@ -117,6 +118,11 @@ impl Settings {
         self.get(FILE_SIZE).and_then(parse_size)
     }
 
+    /// `skep.cluster.task.size` in bytes, if it is set.
+    pub fn task_size(&self) -> Option<u64> {
+        self.get(TASK_SIZE).and_then(parse_size)
+    }
+
     /// `hive.local.time.zone`, by default the machine's.
     pub fn time_zone(&self) -> TimeZone {
         self.get(TIME_ZONE).and_then(parse_time_zone).unwrap_or_else(TimeZone::system)
@@ -187,7 +193,7 @@ pub(crate) fn warning(key: &str) -> Option<String> {
     if ["hive.metastore.warehouse.dir", "hive.exec.default.partition.name"].contains(&plain_key(key)) {
         return Some(format!("skep does not heed {key}"));
     }
-    let known = [THREADS, MEMORY, FILE_SIZE, REPLACED_FS, REPLACED_SERVERS];
+    let known = [THREADS, MEMORY, FILE_SIZE, TASK_SIZE, REPLACED_FS, REPLACED_SERVERS];
     let help = suggestion(key, known);
     (key.starts_with("skep.") && !known.contains(&key) && !help.is_empty())
         .then(|| format!("skep has no setting `{key}`{help}"))
@@ -205,7 +211,7 @@ fn check(key: &str, value: &str) -> Result<(), &'static str> {
     let (valid, wanted) = match key {
         THREADS => (value.parse().is_ok_and(|count| (1..=MAX_THREADS).contains(&count)), "a number from 1 to 4096"),
         MEMORY => (parse_size(value).is_some_and(|size| size >= 1 << 20), "a size such as 512MB or 4GB"),
-        FILE_SIZE => (parse_size(value).is_some_and(|size| size > 0), "a size such as 256MB"),
+        FILE_SIZE | TASK_SIZE => (parse_size(value).is_some_and(|size| size > 0), "a size such as 256MB"),
         TIME_ZONE => (parse_time_zone(value).is_some(), "a zone such as Asia/Shanghai, GMT+8 or LOCAL"),
         _ if key.starts_with(INPUT_FORMAT) => (rewrites::parse(value).is_some(), "like replace(line, '||', '|')"),
         _ if SWITCHES.iter().any(|(known, _)| *known == key) => {

@@ -40,4 +40,4 @@ pub use hive_type::{Column, HiveType};
 pub use interchange::{TYPE_ANNOTATION, conform, export};
 pub use pattern::{DatePattern, ParsedTime};
 pub use type_text::{MAX_NESTING, parse_columns};
-pub use zone::Zone;
+pub use zone::{Zone, zone_by_name};

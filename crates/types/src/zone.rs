@@ -115,6 +115,30 @@ fn clamped(seconds: i64) -> Timestamp {
     Timestamp::from_second(seconds).unwrap_or(if seconds < 0 { Timestamp::MIN } else { Timestamp::MAX })
 }
 
+/// For `#[serde(with)]` on an `Option<TimeZone>`. A zone that has no name cannot be serialized.
+pub mod zone_by_name {
+    use jiff::tz::TimeZone;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
+
+    use super::Zone;
+
+    /// Writes the name that [`Zone::find`] knows.
+    pub fn serialize<S: Serializer>(zone: &Option<TimeZone>, serializer: S) -> Result<S::Ok, S::Error> {
+        let name_of = |zone: &TimeZone| {
+            let name = zone.iana_name().map(str::to_owned).or_else(|| Some(zone.to_fixed_offset().ok()?.to_string()));
+            let name = name.filter(|name| Zone::find(name).is_some());
+            name.ok_or_else(|| ser::Error::custom("the time zone has no name; set hive.local.time.zone"))
+        };
+        zone.as_ref().map(name_of).transpose()?.serialize(serializer)
+    }
+
+    /// Finds the zone of that name.
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<TimeZone>, D::Error> {
+        let find = |name: String| Zone::find(&name).ok_or_else(|| de::Error::custom(format!("unknown zone {name}")));
+        Option::deserialize(deserializer)?.map(find).transpose()
+    }
+}
+
 /// `+8`, `+0800` or `+08:00`.
 fn parse_offset(text: &str) -> Option<Offset> {
     let digits = text.strip_prefix(['+', '-'])?;

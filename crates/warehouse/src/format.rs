@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use serde::{Deserialize, Serialize};
 use skep_text::{Rewrite, TextFormat};
 
 use crate::error::{Error, Result};
@@ -21,7 +22,7 @@ pub enum FileFormat {
 }
 
 /// What the user has registered in place of Java classes, by class name.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Classes {
     /// An InputFormat reads lines of text and rewrites each.
     pub input_formats: HashMap<String, Vec<Rewrite>>,

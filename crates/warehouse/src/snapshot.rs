@@ -148,9 +148,16 @@ impl Snapshot {
         &self.listing.files
     }
 
-    /// Describes this to another process. Keep it until that has finished reading.
-    pub fn share(&self) -> SharedSnapshot {
-        SharedSnapshot { listing: Listing::clone(&self.listing), root: self.site.root.clone() }
+    /// Describes these of its files, by their indexes, to another process. Keep it until that has finished reading.
+    pub fn share(&self, indexes: impl IntoIterator<Item = usize>) -> SharedSnapshot {
+        let mut files: Vec<_> = indexes.into_iter().map(|index| self.files()[index].clone()).collect();
+        let mut partitions = Vec::new();
+        for neighbours in files.chunk_by_mut(|one, next| one.partition == next.partition) {
+            partitions.push(self.partitions()[neighbours[0].partition].clone());
+            neighbours.iter_mut().for_each(|file| file.partition = partitions.len() - 1);
+        }
+        let listing = Listing { table: self.listing.table.clone(), partitions, files };
+        SharedSnapshot { listing, root: self.site.root.clone() }
     }
 
     /// Opens a file, even if another process has since overwritten or dropped it.

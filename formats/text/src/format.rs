@@ -5,12 +5,13 @@ use std::fmt;
 use std::sync::Arc;
 
 use jiff::tz::TimeZone;
+use serde::{Deserialize, Serialize, Serializer, ser};
 use skep_types::{Column, HiveType};
 
 use crate::Charset;
 
 /// How rows are written down as lines of text.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TextFormat {
     /// How a line divides into values.
     pub layout: Layout,
@@ -31,7 +32,7 @@ pub struct TextFormat {
 }
 
 /// How a line divides into values.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Layout {
     /// Fields between delimiters, as for Hive's LazySimpleSerDe.
     Delimited(Delimited),
@@ -46,7 +47,7 @@ pub enum Layout {
 }
 
 /// The options of [`Layout::Delimited`].
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Delimited {
     /// Between columns. Like the other two delimiters, it is used whole, however long it is.
     pub field: Vec<u8>,
@@ -76,7 +77,7 @@ impl Delimited {
 }
 
 /// The options of [`Layout::Csv`]. All three characters are ASCII.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Csv {
     /// Between fields.
     pub separator: u8,
@@ -93,7 +94,7 @@ impl Default for Csv {
 }
 
 /// The options of [`Layout::Regex`].
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pattern {
     /// In Java's syntax. It must match the whole line.
     pub regex: String,
@@ -102,7 +103,7 @@ pub struct Pattern {
 }
 
 /// The options of [`Layout::Json`].
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Json {
     /// Whether a malformed line is a row of NULLs rather than an error.
     pub ignore_malformed: bool,
@@ -115,7 +116,7 @@ pub struct Json {
 }
 
 /// The logs that are known by name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum LogFormat {
     /// The access log of Apache httpd and nginx: `ip ident user [time] "request" status bytes`
     Common,
@@ -171,7 +172,7 @@ impl fmt::Display for LogFormat {
 }
 
 /// A change to each line: what a custom InputFormat does in Hive.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Rewrite {
     /// Replaces every occurrence of a text.
     Replace {
@@ -181,6 +182,7 @@ pub enum Rewrite {
         to: String,
     },
     /// The caller's own code.
+    #[serde(skip)]
     Custom(Arc<LineRewriter>),
 }
 
@@ -197,17 +199,23 @@ impl fmt::Debug for Rewrite {
 }
 
 /// Spellings of a time beyond Hive's `yyyy-MM-dd HH:mm:ss.fffffffff`.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Times {
     /// Java date patterns, `millis` or `epoch`, tried in order on every TIMESTAMP: Hive's `timestamp.formats`.
     pub patterns: Vec<String>,
     /// A time that states its offset from UTC becomes the wall-clock time of this zone.
+    #[serde(with = "skep_types::zone_by_name")]
     pub zone: Option<TimeZone>,
     /// A syslog time has no year, and lies in the year that ends with this day. By default it is when the file was
     /// last changed.
     pub until: Option<jiff::civil::Date>,
     /// The caller's own parser for the DATEs and TIMESTAMPs of a column, by the column's name.
+    #[serde(skip_deserializing, skip_serializing_if = "BTreeMap::is_empty", serialize_with = "refuse_code")]
     pub parsers: BTreeMap<String, Arc<TimeParser>>,
+}
+
+fn refuse_code<T, S: Serializer>(_: &T, _: S) -> Result<S::Ok, S::Error> {
+    Err(ser::Error::custom("a parser of times that is written in Rust cannot be serialized"))
 }
 
 /// Reads a wall-clock time as nanoseconds from 1970.

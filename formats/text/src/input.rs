@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use crate::{Error, Result};
@@ -22,6 +23,9 @@ pub struct Input {
     pub(crate) skip_lines: u64,
     pub(crate) whole_lines_only: bool,
     pub(crate) checksummed: bool,
+    pub(crate) length: u64,
+    /// The bytes to read, and the size of the whole.
+    pub(crate) part: Option<(Range<u64>, u64)>,
 }
 
 impl Input {
@@ -35,6 +39,8 @@ impl Input {
             skip_lines: 0,
             whole_lines_only: false,
             checksummed: false,
+            length: u64::MAX,
+            part: None,
         }
     }
 
@@ -65,6 +71,19 @@ impl Input {
     #[must_use]
     pub fn checksummed(self) -> Self {
         Self { checksummed: true, ..self }
+    }
+
+    /// Reads the input as if it ended after `length` bytes, before decompression.
+    #[must_use]
+    pub fn up_to(self, length: u64) -> Self {
+        Self { length, ..self }
+    }
+
+    /// Reads only the lines that fall to `range` of a file of `size` bytes, which must be
+    /// [divisible](Self::is_divisible). Ranges that adjoin give every line once, and each numbers its own from the start.
+    #[must_use]
+    pub fn part(self, range: Range<u64>, size: u64) -> Self {
+        Self { part: Some((range, size)), ..self }
     }
 
     /// The name for messages.

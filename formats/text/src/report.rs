@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::{fmt, io};
 
+use serde::{Deserialize, Serialize};
+
 /// What to do with a line that does not fit its columns.
 #[derive(Clone, Default)]
 pub enum Policy {
@@ -35,7 +37,7 @@ pub struct Reject<'a> {
 }
 
 /// The ways in which a line can fail to fit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Fault {
     /// Bytes that the character set lacks. Forgiven, they are U+FFFD.
     InvalidText,
@@ -59,7 +61,7 @@ pub enum Fault {
 }
 
 /// All the forgiven faults of one kind.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Loss {
     /// The kind.
     pub fault: Fault,
@@ -94,7 +96,7 @@ impl fmt::Display for Loss {
 /// What became of the lines read. What [`Input::resume`](crate::Input::resume) skips is not counted.
 ///
 /// Unless a rewriter breaks lines up, `lines` is `rows + rejects + blanks + headers + continued + dropped`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Counts {
     /// Lines read.
     pub lines: u64,
@@ -119,6 +121,16 @@ pub struct Counts {
     pub checksum: u32,
 }
 
+impl Counts {
+    /// Adds the lines that come next in the same input, with their checksum.
+    pub fn append(&mut self, next: Self) {
+        let mut joined = crc32fast::Hasher::new_with_initial(self.checksum);
+        joined.combine(&crc32fast::Hasher::new_with_initial_len(next.checksum, next.bytes));
+        self.checksum = joined.finalize();
+        *self += next;
+    }
+}
+
 impl std::ops::AddAssign for Counts {
     fn add_assign(&mut self, more: Self) {
         self.lines += more.lines;
@@ -134,7 +146,7 @@ impl std::ops::AddAssign for Counts {
 }
 
 /// The account of a scan, complete once its workers have ended.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Report {
     /// For each input, in the order given.
     pub inputs: Vec<Counts>,

@@ -77,7 +77,7 @@ impl Console {
             }
             Event::EndOfRows => self.result.take().into_iter().for_each(|result| result.finish(&mut self.pending)),
             Event::Output(bytes) => self.pending.extend(bytes),
-            Event::Notice(Notice::Written { .. }) | Event::Done(_) if self.silent => {}
+            Event::Notice(Notice::Written { .. } | Notice::Distributed(_)) | Event::Done(_) if self.silent => {}
             Event::Notice(notice) => tell(notice),
             Event::Done(time) => match self.rows {
                 Some(1) => tell(format_args!("1 row ({:.3} s)", time.as_secs_f64())),

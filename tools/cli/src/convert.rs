@@ -335,6 +335,7 @@ fn summary(converted: &Converted, to: &std::path::Path, time: Duration) -> Vec<S
     } else if counts.bytes > 0 {
         lines.push(format!("read {}", DecimalBytes(counts.bytes)));
     }
+    lines.extend(converted.distributed.iter().map(ToString::to_string));
     let partitions = match written.partitions.as_slice() {
         [] => String::new(),
         [only] => format!(", partition {only}"),

@@ -54,6 +54,14 @@ const EXAMPLES: &[(&str, &[(&str, &str)])] = &[
     ("compact", &[("Merge the small files of each partition", "skep compact lake/access")]),
     ("bench", &[("Time the ways to load a file", "skep bench access.log")]),
     (
+        "cluster",
+        &[
+            ("Start a scheduler", "skep cluster scheduler"),
+            ("Start an executor, in another terminal", "skep cluster executor"),
+            ("Run a script on them", "skep --cluster 127.0.0.1 -f daily.hql"),
+        ],
+    ),
+    (
         "completions",
         &[
             ("For Bash, in ~/.bashrc", "source <(skep completions bash)"),

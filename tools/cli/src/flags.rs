@@ -17,6 +17,9 @@ pub struct SessionFlags {
     /// The warehouse's folder [default: skep/warehouse in your data directory]
     #[arg(long, global = true, env = "SKEP_WAREHOUSE", value_name = "FOLDER")]
     pub warehouse: Option<PathBuf>,
+    /// Run the queries of scripts and conversions on the cluster of this scheduler
+    #[arg(long, global = true, env = "SKEP_CLUSTER", value_name = "URL")]
+    pub cluster: Option<String>,
     /// Set the variable ${KEY}
     #[arg(long, short = 'd', visible_alias = "define", global = true, value_name = "KEY=VALUE", value_parser = assignment)]
     pub hivevar: Vec<(String, String)>,

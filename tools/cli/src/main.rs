@@ -4,6 +4,7 @@ mod backfill;
 mod beeline;
 mod bench;
 mod cat;
+mod cluster;
 mod compact;
 mod console;
 mod convert;
@@ -63,6 +64,9 @@ enum Command {
     Compact(compact::Flags),
     /// Time the loading of a text file with each reader, format and codec, and recommend one
     Bench(Box<bench::Flags>),
+    /// Run a scheduler or an executor, for scripts and conversions with --cluster
+    #[command(subcommand)]
+    Cluster(cluster::Service),
     /// Print a script that completes skep's commands in a shell
     Completions {
         /// The shell
@@ -80,8 +84,11 @@ fn main() -> ExitCode {
 
 fn run(words: Vec<OsString>, as_hive: bool) -> Result<()> {
     let matches = examples::added_to(Arguments::command()).get_matches_from(words);
-    let Arguments { command, script, session } =
+    let Arguments { command, script, mut session } =
         Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    if !matches!(command, None | Some(Command::Convert(_) | Command::Backfill(_))) {
+        session.cluster = None;
+    }
     match command {
         None => scripts::run(&script, &session, as_hive),
         Some(_) if script.names_a_script() => Err(failure::usage("-e and -f go after the command's name")),
@@ -92,6 +99,7 @@ fn run(words: Vec<OsString>, as_hive: bool) -> Result<()> {
         Some(Command::Inspect(flags)) => inspect::run(&flags, &session),
         Some(Command::Compact(flags)) => compact::run(flags, &session),
         Some(Command::Bench(flags)) => bench::run(*flags, &session),
+        Some(Command::Cluster(service)) => cluster::run(service, &session),
         Some(Command::Completions { shell }) => {
             let mut text = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "skep", &mut text);

@@ -10,7 +10,7 @@ use skep::{Event, Notice, Session};
 use crate::console::tell;
 use crate::failure::{Result, usage};
 use crate::flags::SessionFlags;
-use crate::interrupt;
+use crate::{cluster, interrupt};
 
 struct WaitReporter;
 
@@ -27,6 +27,9 @@ pub fn open_session(flags: &SessionFlags) -> Result<Session> {
     let folder = folder.ok_or_else(|| usage("there is no home to keep the warehouse in\nhelp: pass --warehouse"))?;
     let mut session = Session::open(folder)?.with_observer(Arc::new(WaitReporter));
     interrupt::on_signals(session.interrupter());
+    if let Some(url) = flags.cluster.as_deref().filter(|url| !url.is_empty()) {
+        cluster::attach(&mut session, url)?;
+    }
     // The init file sees the flags, and cannot override them.
     apply(flags, &mut session)?;
     if let Some(path) = init_file() {
@@ -71,7 +74,7 @@ fn init_file() -> Option<PathBuf> {
 fn run_quietly(session: &mut Session, path: &Path) -> Result<()> {
     let mut warn = |event: Event<'_>| {
         if let Event::Notice(notice) = event
-            && !matches!(notice, Notice::Written { .. })
+            && !matches!(notice, Notice::Written { .. } | Notice::Distributed(_))
         {
             tell(notice);
         }

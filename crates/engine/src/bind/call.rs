@@ -59,6 +59,7 @@ impl Binder<'_> {
     pub(super) fn find_function(&self, name: &str) -> Result<Function> {
         let functions = &self.environment.functions;
         if let Some(function) = functions.find(name).or_else(|| functions.find(&format!("{}.{name}", self.database))) {
+            self.has_user_function.update(|has_one| has_one || !function.is_builtin());
             return Ok(function);
         }
         match functions.nearest(name).as_slice() {

@@ -55,9 +55,24 @@ impl Binder<'_> {
                 return Ok((self.input(input)?, None));
             }
         }
-        let warehouse = &self.environment.warehouse;
         let name = TableName::new(name.database.as_ref().unwrap_or(&self.database), &name.name);
-        let Some(table) = warehouse.table(&name)? else {
+        let table = self.look_up(&name)?;
+        match table.view() {
+            Some(view) => {
+                let rows = self.expand(|binder| binder.view(&table, view));
+                Ok((rows.map_err(|error| error.within(&format!("view {name}")))?, None))
+            }
+            None => Ok((self.table(&table, true)?, Some(table))),
+        }
+    }
+
+    /// Asks the catalog once for each name.
+    fn look_up(&mut self, name: &TableName) -> Result<Table> {
+        if let Some(table) = self.tables.iter().find(|table| table.name == *name) {
+            return Ok(table.clone());
+        }
+        let warehouse = &self.environment.warehouse;
+        let Some(table) = warehouse.table(name)? else {
             if warehouse.database(&name.database)?.is_none() {
                 refuse!("unknown database `{}`\nhelp: SHOW DATABASES lists them", name.database);
             }
@@ -67,13 +82,8 @@ impl Binder<'_> {
                 None => refuse!("unknown table `{name}`: that database has no tables"),
             }
         };
-        match table.view() {
-            Some(view) => {
-                let rows = self.expand(|binder| binder.view(&table, view));
-                Ok((rows.map_err(|error| error.within(&format!("view {name}")))?, None))
-            }
-            None => Ok((self.table(&table, true)?, Some(table))),
-        }
+        self.tables.push(table.clone());
+        Ok(table)
     }
 
     /// Binds an entry of WITH anew, seeing only the entries before it.

@@ -25,11 +25,13 @@ mod transform;
 mod typed;
 mod window;
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use datafusion::logical_expr::{Expr, Filter, LogicalPlan, Projection};
 use skep_hiveql::ast;
 use skep_types::HiveType;
+use skep_warehouse::Table;
 
 pub(crate) use conditional::CHOICE;
 pub(crate) use grouping::replace;
@@ -62,6 +64,9 @@ pub(crate) struct Binder<'a> {
     columns_named: usize,
     expansion_depth: usize,
     expansions: usize,
+    /// The tables and views that were looked up.
+    pub tables: Vec<Table>,
+    pub has_user_function: Cell<bool>,
 }
 
 impl<'a> Binder<'a> {
@@ -74,6 +79,8 @@ impl<'a> Binder<'a> {
             columns_named: 0,
             expansion_depth: 0,
             expansions: 0,
+            tables: environment.known_tables.clone(),
+            has_user_function: Cell::new(false),
         }
     }
 

@@ -38,7 +38,7 @@ impl Binder<'_> {
     pub(super) fn input(&mut self, input: &Input) -> Result<Relation> {
         let (source, columns) = match input {
             Input::Folder(table) => return self.table(table, false),
-            Input::Text { scan, columns, bytes } => (Source::Text { scan: scan.clone(), bytes: *bytes }, columns),
+            Input::Text(pass) => (Source::Text(pass.clone()), &pass.options.columns),
             Input::Columnar { paths, columns } => {
                 (Source::Columnar { paths: paths.clone(), columns: columns.clone() }, columns)
             }

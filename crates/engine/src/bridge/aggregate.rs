@@ -33,6 +33,13 @@ impl HiveAggregate {
         Arc::new(AggregateUDF::new_from_impl(Self { identity, arity: bound.parameters.len(), function }))
     }
 
+    /// A function that does a `part` of this one's work.
+    pub fn derived(&self, part: &str, arity: usize, function: Arc<dyn AggregateFunction>) -> AggregateUDF {
+        let Identity { name, parameters, returns, .. } = &self.identity;
+        let identity = Identity::new(format!("{part} of {name}"), parameters, returns, Volatility::Immutable);
+        AggregateUDF::new_from_impl(Self { identity, arity, function: Uncompared(function) })
+    }
+
     /// What a DataFusion function wraps, if it is one of ours.
     pub fn of(udf: &AggregateUDF) -> Option<&Self> {
         udf.inner().downcast_ref()

@@ -8,10 +8,10 @@ mod threads;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch};
-use arrow::datatypes::{Schema, SchemaRef};
+use arrow::datatypes::SchemaRef;
 use datafusion::common::DFSchema;
 use datafusion::common::tree_node::TreeNode;
-use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::execution::{SendableRecordBatchStream, SessionState, TaskContext};
 use datafusion::logical_expr::execution_props::ExecutionProps;
 use datafusion::logical_expr::physical_planning_context::PhysicalPlanningContext;
 use datafusion::logical_expr::{Expr, LogicalPlan};
@@ -19,17 +19,17 @@ use datafusion::physical_expr::{PhysicalExpr, create_physical_expr};
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties, execute_stream};
 use futures::StreamExt;
 use skep_text::Loss;
-use skep_types::Column;
-use skep_warehouse::{PartitionedWriter, Snapshot};
+use skep_warehouse::{PartitionedWriter, Snapshot, WriteOptions};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
 pub(crate) use self::explain::{Wording, counted, size};
+pub(crate) use self::threads::STACK_BYTES;
 use self::threads::{Threads, broke_off};
 use crate::order::{self, Want};
-use crate::scan::{Reader, list_files};
+use crate::scan::{Listed, Reader, list_files};
 use crate::sharing::share_work;
-use crate::{Environment, Monitor, Result, operators};
+use crate::{Environment, Monitor, Options, Result, operators};
 
 /// A query that reads less runs on one thread, which is quicker and gives its rows in the same order each time.
 const PARALLEL_BYTES: u64 = 64 << 10;
@@ -47,13 +47,39 @@ pub(crate) struct Execution {
     holds_rows: bool,
 }
 
-impl Execution {
-    pub fn prepare(plan: LogicalPlan, want: Want, environment: &Environment) -> Result<Self> {
+/// A plan after all the steps that look at no file.
+pub(crate) struct Optimized {
+    pub plan: LogicalPlan,
+    session: SessionState,
+    is_ordered: bool,
+}
+
+impl Optimized {
+    pub fn new(plan: LogicalPlan, want: Want, options: &Options) -> Result<Self> {
         let plan = order::keep_wanted(plan, want)?;
         let is_ordered = order::is_declared(&plan);
-        let mut session = planner::session(&environment.options)?;
-        let plan = share_work(session.optimize(&plan)?, &session)?;
-        let (plan, scans) = list_files(plan, environment)?;
+        let session = planner::session(options)?;
+        Ok(Self { plan: share_work(session.optimize(&plan)?, &session)?, session, is_ordered })
+    }
+
+    pub fn with_plan(self, plan: LogicalPlan) -> Self {
+        Self { plan, ..self }
+    }
+}
+
+impl Execution {
+    pub fn prepare(optimized: Optimized, environment: &Environment) -> Result<Self> {
+        let (plan, scans) = list_files(optimized.plan, environment)?;
+        Self::new(Optimized { plan, ..optimized }, &scans, environment, false)
+    }
+
+    /// For a plan whose files are listed. If it `is_one_of_many` tasks, its one thread need keep no accidental order.
+    pub fn new(
+        Optimized { plan, mut session, is_ordered }: Optimized,
+        scans: &[Arc<Listed>],
+        environment: &Environment,
+        is_one_of_many: bool,
+    ) -> Result<Self> {
         let blocks = |step: &LogicalPlan| {
             Ok(matches!(step, LogicalPlan::Aggregate(_) | LogicalPlan::Join(_) | LogicalPlan::Window(_)))
         };
@@ -62,7 +88,8 @@ impl Execution {
         let is_parallel = scans.iter().map(|scan| scan.bytes).sum::<u64>() >= PARALLEL_BYTES;
         let count = if is_parallel { environment.options.threads } else { 1 };
         session.config_mut().options_mut().execution.target_partitions = count;
-        let plan = if environment.options.stock_operators { plan } else { operators::install(plan, count > 1)? };
+        let may_reorder = count > 1 || (is_parallel && is_one_of_many);
+        let plan = if environment.options.stock_operators { plan } else { operators::install(plan, may_reorder)? };
         let context = session.task_ctx();
         let threads = Threads::start(count)?;
         let (monitor, environment) = (Arc::clone(&environment.monitor), environment.clone());
@@ -82,14 +109,14 @@ impl Execution {
         if self.is_parallel { self.plan.output_partitioning().partition_count() } else { 1 }
     }
 
-    /// Whether its rows come in an order that the query asked for.
-    pub fn is_ordered(&self) -> bool {
-        self.is_ordered
+    pub fn readers(&self) -> &[Arc<Reader>] {
+        &self.readers
     }
 
-    /// Whether some operator needs memory of its own.
-    pub fn holds_rows(&self) -> bool {
-        self.holds_rows
+    /// `options` for a writer of its rows, which gets twice the `memory` that was set aside if no operator needs any.
+    pub fn shape(&self, options: WriteOptions, memory: usize) -> WriteOptions {
+        let memory = if self.holds_rows { memory } else { memory * 2 };
+        WriteOptions { threads: self.streams(), memory, keep_order: self.is_ordered, ..options }
     }
 
     /// The plan's streams as `count` streams: either all apart, or as one.
@@ -110,9 +137,14 @@ impl Execution {
         }
     }
 
-    pub fn rows(self, columns: &[Column]) -> Rows {
-        let schema = Arc::new(Schema::new(columns.iter().map(Column::field).collect::<Vec<_>>()));
+    /// Gives the plan's first columns as `schema`.
+    pub fn rows(self, schema: SchemaRef) -> Rows {
         Rows { execution: self, schema, state: State::Ready }
+    }
+
+    pub fn all_columns(self) -> Rows {
+        let schema = self.plan.schema();
+        self.rows(schema)
     }
 
     /// Gives each stream to a worker of `writer`, on the thread that computes it.
@@ -143,26 +175,30 @@ impl Execution {
             return explain::explain(self.plan.as_ref(), false);
         }
         let plan = Arc::clone(&self.plan);
-        self.rows(&[]).try_for_each(|batch| batch.map(drop))?;
+        self.all_columns().try_for_each(|batch| batch.map(drop))?;
         explain::explain(plan.as_ref(), true)
     }
 
-    /// A table that is scanned twice loses the same twice, and is reported once.
     fn losses(&self) -> Vec<Loss> {
-        let mut losses: Vec<Loss> = Vec::new();
-        for loss in self.readers.iter().flat_map(|reader| reader.losses()) {
-            if !losses.contains(&loss) {
-                losses.push(loss);
-            }
-        }
-        losses
+        distinct_losses(self.readers.iter().flat_map(|reader| reader.report().losses))
     }
+}
+
+/// A table that is scanned twice loses the same twice, and is reported once.
+pub(crate) fn distinct_losses(all: impl Iterator<Item = Loss>) -> Vec<Loss> {
+    let mut losses = Vec::new();
+    for loss in all {
+        if !losses.contains(&loss) {
+            losses.push(loss);
+        }
+    }
+    losses
 }
 
 type Batches = futures::stream::BoxStream<'static, datafusion::error::Result<RecordBatch>>;
 
-/// The batches of a running query. Dropping it stops the query.
-pub struct Rows {
+/// The batches of a query that runs in this process. Dropping it stops the query.
+pub(crate) struct Rows {
     state: State,
     execution: Execution,
     schema: SchemaRef,

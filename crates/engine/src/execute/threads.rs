@@ -9,7 +9,7 @@ use tokio::runtime::{Builder, Runtime};
 use crate::{Error, Monitor, Result};
 
 /// Passes over a plan recurse on its depth.
-const STACK_BYTES: usize = 64 << 20;
+pub(crate) const STACK_BYTES: usize = 64 << 20;
 /// How soon a waiting caller notices that it was cancelled.
 const PATIENCE: Duration = Duration::from_millis(50);
 

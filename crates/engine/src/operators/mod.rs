@@ -24,7 +24,7 @@ use datafusion::error::Result;
 use datafusion::logical_expr::LogicalPlan;
 
 pub(crate) use self::describe::{describe, is_ours};
-pub(crate) use self::join::JoinStep;
+pub(crate) use self::join::{JoinStep, estimated_rows};
 pub(crate) use self::node::Operation;
 
 /// `is_parallel` is false for a plan that runs on one thread, whose rows come in the order that Hive's would.

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::fs::File;
 use std::io;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -18,9 +19,29 @@ const SHARED_BYTES: u64 = 4 << 20;
 
 pub(super) type Opener = Box<dyn Fn() -> Result<Arc<dyn ColumnarFile>, ReadError> + Send + Sync>;
 
+pub(super) struct Entry {
+    pub size: u64,
+    /// The bytes that fall to this scan, if other scans read the rest.
+    pub part: Option<Range<u64>>,
+    pub open: Opener,
+}
+
+impl Entry {
+    /// The stripes or row groups to read. Scans that share the file take them all to be of one size, and count those
+    /// that they skip too, so that they agree.
+    fn parts(&self, file: &dyn ColumnarFile, request: &Request) -> Vec<usize> {
+        let mut parts = file.parts(request);
+        if let Some(own) = &self.part {
+            let all = file.parts(&Request { filters: Vec::new(), ..request.clone() });
+            let length = self.size / all.last().map_or(1, |&last| last as u64 + 1);
+            parts.retain(|&part| own.contains(&(part as u64 * length + length / 2)));
+        }
+        parts
+    }
+}
+
 pub(super) struct Queue {
-    /// Each file's size, and the way to open it.
-    files: Vec<(u64, Opener)>,
+    files: Vec<Entry>,
     request: Request,
     monitor: Arc<Monitor>,
     state: Mutex<State>,
@@ -41,7 +62,7 @@ struct Part {
 }
 
 impl Queue {
-    pub fn new(files: Vec<(u64, Opener)>, request: Request, monitor: Arc<Monitor>) -> Self {
+    pub fn new(files: Vec<Entry>, request: Request, monitor: Arc<Monitor>) -> Self {
         Self { files, request, monitor, state: Mutex::default() }
     }
 
@@ -73,11 +94,11 @@ impl Queue {
             }
             self.monitor.check()?;
             let file_index = state.next_file;
-            let Some((size, open)) = self.files.get(file_index) else { return Ok(None) };
+            let Some(entry @ Entry { size, open, .. }) = self.files.get(file_index) else { return Ok(None) };
             state.next_file += 1;
             let held = (*size > SHARED_BYTES).then_some(state);
             let file = open()?;
-            let parts = file.parts(&self.request);
+            let parts = entry.parts(file.as_ref(), &self.request);
             if parts.is_empty() {
                 self.monitor.has_read(*size);
             }

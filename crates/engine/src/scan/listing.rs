@@ -5,13 +5,12 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, AsArray, RecordBatch, StringViewArray};
 use datafusion::common::DFSchema;
 use datafusion::common::tree_node::{Transformed, TreeNode};
-use datafusion::logical_expr::{BinaryExpr, Expr, Extension, LogicalPlan, Operator, TableScan, lit};
+use datafusion::logical_expr::{BinaryExpr, Expr, LogicalPlan, Operator, TableScan, lit};
 use skep_types::{HiveType, Mode};
 use skep_warehouse::{NULL_PARTITION, Partition, Snapshot, Table};
 
 use super::node::Listed;
 use super::{Scan, Source, TableRows, filters};
-use crate::bridge::Uncompared;
 use crate::order::Want;
 use crate::{Environment, Error, Result};
 
@@ -20,16 +19,21 @@ const ORDERED_BYTES: u64 = 16 << 20;
 
 /// Replaces each `TableScan` with a [`Scan`], and returns those too.
 pub(crate) fn list_files(plan: LogicalPlan, environment: &Environment) -> Result<(LogicalPlan, Vec<Arc<Listed>>)> {
+    replace_scans(plan, |_, scan, rows| list(scan, rows, environment))
+}
+
+/// The same with what `list` says of each scan, which it is told by its place among all.
+pub(super) fn replace_scans(
+    plan: LogicalPlan,
+    mut list: impl FnMut(usize, &TableScan, &TableRows) -> Result<Listed>,
+) -> Result<(LogicalPlan, Vec<Arc<Listed>>)> {
     let mut all = Vec::new();
     let plan = plan.transform_up(|node| {
         let LogicalPlan::TableScan(scan) = &node else { return Ok(Transformed::no(node)) };
         let Some(rows) = TableRows::of(scan) else { return Ok(Transformed::no(node)) };
-        let listed = Arc::new(list(scan, rows, environment)?);
+        let listed = Arc::new(list(all.len(), scan, rows)?);
         all.push(Arc::clone(&listed));
-        let dictionaries = vec![false; listed.projection.len()];
-        let node =
-            Scan { listed: Uncompared(listed), schema: Uncompared(Arc::clone(&scan.projected_schema)), dictionaries };
-        Ok(Transformed::yes(LogicalPlan::Extension(Extension { node: Arc::new(node) })))
+        Ok(Transformed::yes(Scan::plan(listed, Arc::clone(&scan.projected_schema))))
     })?;
     Ok((plan.data, all))
 }
@@ -37,9 +41,8 @@ pub(crate) fn list_files(plan: LogicalPlan, environment: &Environment) -> Result
 fn list(scan: &TableScan, rows: &TableRows, environment: &Environment) -> Result<Listed> {
     let mut snapshot = None;
     let bytes = match rows.source.as_ref() {
-        Source::Rows(_) => 0,
-        // Standard input may bring any amount.
-        Source::Text { bytes, .. } => bytes.unwrap_or(1 << 30),
+        Source::Rows(_) | Source::Received { .. } => 0,
+        Source::Text(pass) => pass.bytes(),
         Source::Columnar { paths, .. } => {
             paths.iter().filter_map(|path| path.metadata().ok()).map(|file| file.len()).sum()
         }
@@ -51,20 +54,26 @@ fn list(scan: &TableScan, rows: &TableRows, environment: &Environment) -> Result
             snapshot.insert(Arc::new(taken)).files().iter().map(|file| file.size).sum()
         }
     };
+    Ok(Listed { snapshot, ..of_size(scan, rows, bytes) })
+}
+
+/// What `scan` reads of files with this many `bytes`, whichever they are.
+pub(super) fn of_size(scan: &TableScan, rows: &TableRows, bytes: u64) -> Listed {
     let filters_rows = scan.filters.iter().any(|filter| !rows.is_about_partitions(filter));
     let in_order = match rows.want {
         Want::Nothing | Want::Declared => false,
         Want::Accidental => bytes <= ORDERED_BYTES,
         Want::Printed => bytes <= ORDERED_BYTES || !filters_rows,
     };
-    Ok(Listed {
+    Listed {
         source: Arc::clone(&rows.source),
-        snapshot,
+        snapshot: None,
         projection: scan.projection.clone().unwrap_or_else(|| (0..rows.schema.fields().len()).collect()),
         tests: scan.filters.iter().filter_map(|filter| filters::statistics_test(filter, &rows.schema)).collect(),
         bytes,
         in_order,
-    })
+        dealt: Default::default(),
+    }
 }
 
 /// Which of `partitions` the scan's filters leave.

@@ -10,11 +10,15 @@ mod filters;
 mod listing;
 mod node;
 mod reader;
+mod share;
+mod text_pass;
 
 pub(crate) use exec::describe;
 pub(crate) use listing::list_files;
-pub(crate) use node::Scan;
+pub(crate) use node::{BYTES_A_VALUE, Listed, Scan};
 pub(crate) use reader::Reader;
+pub(crate) use share::{Findings, Piece, Share, list_shares};
+pub use text_pass::{TextFile, TextPass};
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -22,10 +26,10 @@ use std::sync::Arc;
 use arrow::array::ArrayRef;
 use arrow::datatypes::SchemaRef;
 use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableScan, TableSource};
-use skep_text::TextScan;
 use skep_types::Column;
 use skep_warehouse::Table;
 
+use crate::cluster::Inbox;
 use crate::order::Want;
 
 pub(crate) enum Source {
@@ -37,9 +41,11 @@ pub(crate) enum Source {
         data: Vec<Column>,
         in_catalog: bool,
     },
-    Text {
-        scan: TextScan,
-        bytes: Option<u64>,
+    Text(Box<TextPass>),
+    /// What an earlier stage on a cluster sends, with a guess at how much.
+    Received {
+        inbox: Arc<Inbox>,
+        rows: u64,
     },
     Columnar {
         paths: Vec<PathBuf>,

@@ -4,13 +4,18 @@ use std::fmt;
 use std::sync::Arc;
 
 use datafusion::common::DFSchemaRef;
-use datafusion::logical_expr::{Expr, LogicalPlan, UserDefinedLogicalNodeCore};
+use datafusion::logical_expr::{Expr, Extension, LogicalPlan, UserDefinedLogicalNodeCore};
 use skep_types::read::Test;
 use skep_warehouse::Snapshot;
 
 use super::Source;
+use super::share::Dealt;
 use crate::bridge::Uncompared;
+use crate::cluster::Inbox;
 use crate::execute::{counted, size};
+
+/// For guesses from the size of files.
+pub(crate) const BYTES_A_VALUE: u64 = 8;
 
 /// What one scan reads.
 pub(crate) struct Listed {
@@ -25,19 +30,24 @@ pub(crate) struct Listed {
     pub bytes: u64,
     /// Whether one thread must read them.
     pub(super) in_order: bool,
+    pub(super) dealt: Dealt,
 }
 
 impl Listed {
     /// A guess from the size alone, good enough to tell the small side of a join from the large one.
     pub fn estimated_rows(&self) -> u64 {
-        const BYTES_A_VALUE: u64 = 8;
         match self.source.as_ref() {
+            Source::Received { rows, .. } => *rows,
             Source::Rows(columns) => columns.first().map_or(0, |column| column.len() as u64),
             Source::Table { data: columns, .. } | Source::Columnar { columns, .. } => {
                 self.bytes / (BYTES_A_VALUE * columns.len().max(1) as u64)
             }
-            Source::Text { scan, .. } => self.bytes / (BYTES_A_VALUE * scan.schema().fields().len().max(1) as u64),
+            Source::Text(pass) => self.bytes / (BYTES_A_VALUE * pass.options.columns.len().max(1) as u64),
         }
+    }
+
+    pub fn inbox(&self) -> Option<&Arc<Inbox>> {
+        if let Source::Received { inbox, .. } = self.source.as_ref() { Some(inbox) } else { None }
     }
 }
 
@@ -63,6 +73,25 @@ pub(crate) struct Scan {
     pub schema: Uncompared<DFSchemaRef>,
     /// For each column, whether its consumer also takes batches in which it is a `Dictionary(UInt32, Utf8View)`.
     pub dictionaries: Vec<bool>,
+}
+
+impl Scan {
+    pub(super) fn plan(listed: Arc<Listed>, schema: DFSchemaRef) -> LogicalPlan {
+        let dictionaries = vec![false; listed.projection.len()];
+        let node = Self { listed: Uncompared(listed), schema: Uncompared(schema), dictionaries };
+        LogicalPlan::Extension(Extension { node: Arc::new(node) })
+    }
+
+    /// Reads about `rows` from an earlier stage on a cluster.
+    pub fn received(inbox: Inbox, schema: DFSchemaRef, rows: u64) -> LogicalPlan {
+        let source = Arc::new(Source::Received { inbox: Arc::new(inbox), rows });
+        let (projection, (snapshot, tests, dealt)) = ((0..schema.fields().len()).collect(), Default::default());
+        Self::plan(Arc::new(Listed { source, snapshot, projection, tests, bytes: 0, in_order: true, dealt }), schema)
+    }
+
+    pub fn of(step: &LogicalPlan) -> Option<&Self> {
+        if let LogicalPlan::Extension(step) = step { step.node.as_any().downcast_ref() } else { None }
+    }
 }
 
 impl UserDefinedLogicalNodeCore for Scan {

@@ -2,20 +2,23 @@
 //! file's path are added.
 
 use std::fs::File;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use arrow::array::{ArrayRef, DictionaryArray, RecordBatch, RecordBatchOptions, StringViewArray, UInt32Array};
 use arrow::datatypes::{Field, Schema, SchemaRef};
-use skep_text::{Loss, ReadOptions, TextScan};
+use skep_text::{Counts, ReadOptions, Report, TextScan};
 use skep_types::Column;
 use skep_types::read::{Filter, Request, Wanted};
 use skep_warehouse::{DataFile, FileFormat, Snapshot, Table};
 
-use super::columnar::{Queue, opener};
+use super::columnar::{Entry, Queue, opener};
 use super::listing::partition_values;
 use super::node::Listed;
+use super::share::part_name;
 use super::{Scan, Source};
+use crate::cluster::Inbox;
 use crate::{Environment, Monitor, Result};
 
 const BATCH_ROWS: usize = 8192;
@@ -25,6 +28,7 @@ type Batches = Box<dyn Iterator<Item = Result<(usize, RecordBatch)>> + Send>;
 /// Neighbouring files of one format.
 enum Run {
     Rows(RecordBatch),
+    Received(Arc<Inbox>),
     Text { scan: TextScan, bytes_counted: Arc<AtomicU64> },
     Columnar(Arc<Queue>),
 }
@@ -64,11 +68,13 @@ impl Reader {
                 let named = columns.iter().map(|column| ("", Arc::clone(column)));
                 (vec![(0, Run::Rows(RecordBatch::try_from_iter(named)?))], as_in_source())
             }
-            (Source::Text { scan, .. }, _) => (vec![(0, text_run(scan.clone()))], as_in_source()),
+            (Source::Received { inbox, .. }, _) => (vec![(0, Run::Received(Arc::clone(inbox)))], as_in_source()),
+            (Source::Text(pass), _) => (vec![(0, text_run(pass.scan.clone()))], as_in_source()),
             (Source::Columnar { paths, columns }, _) => {
-                let files = paths.iter().cloned().map(|path| {
-                    let size = path.metadata().map_or(0, |file| file.len());
-                    (size, opener(path.clone(), None, environment.context.time_zone.clone(), move || File::open(&path)))
+                let files = paths.iter().cloned().enumerate().map(|(index, path)| {
+                    let (size, zone) = (path.metadata().map_or(0, |file| file.len()), &environment.context.time_zone);
+                    let open = opener(path.clone(), None, zone.clone(), move || File::open(&path));
+                    Entry { size, part: listed.dealt.part(index), open }
                 });
                 let queue = Queue::new(files.collect(), request(scan, columns, None), Arc::clone(&monitor));
                 (vec![(0, Run::Columnar(Arc::new(queue)))], (0..listed.projection.len()).map(Origin::File).collect())
@@ -85,12 +91,22 @@ impl Reader {
         })
     }
 
-    /// What was lost in reading text so far.
-    pub fn losses(&self) -> impl Iterator<Item = Loss> {
-        self.runs.iter().flat_map(|(_, run)| match run {
-            Run::Text { scan, .. } => scan.report().losses,
-            _ => Vec::new(),
-        })
+    pub fn reads(&self, listed: &Arc<Listed>) -> bool {
+        Arc::ptr_eq(&self.listed, listed)
+    }
+
+    /// What has become of the lines of text so far, by file.
+    pub fn report(&self) -> Report {
+        let mut all = Report::default();
+        for (first_file, run) in &self.runs {
+            if let Run::Text { scan, .. } = run {
+                let Report { inputs, losses } = scan.report();
+                all.inputs.resize(*first_file, Counts::default());
+                all.inputs.extend(inputs);
+                all.losses.extend(losses);
+            }
+        }
+        all
     }
 
     /// One thread's share of the rows.
@@ -110,6 +126,10 @@ impl Reader {
     fn batches(&self, run: &Run) -> Batches {
         match run {
             Run::Rows(batch) => Box::new(std::iter::once(Ok((0, batch.clone())))),
+            Run::Received(inbox) => {
+                let inbox = Arc::clone(inbox);
+                Box::new(std::iter::from_fn(move || inbox.next().transpose()).map(|batch| Ok((0, batch?))))
+            }
             Run::Columnar(queue) => Box::new(Arc::clone(queue).worker()),
             Run::Text { scan, bytes_counted } => {
                 let (scan, counted, monitor) = (scan.clone(), Arc::clone(bytes_counted), Arc::clone(&self.monitor));
@@ -188,15 +208,10 @@ fn table_runs(
     let mut runs = Vec::new();
     let mut first = 0;
     for files in snapshot.files().chunk_by(|a, b| a.partition == b.partition || storage(a) == storage(b)) {
-        let openers = files.iter().zip(first..).map(|(file, index)| {
-            let snapshot = Arc::clone(snapshot);
-            (file, move || snapshot.open(&snapshot.files()[index]))
-        });
+        let indexes = first..first + files.len();
         let run = match storage(&files[0]).format(table, &environment.classes)? {
             FileFormat::Text(format) => {
-                let inputs = openers.map(|(file, open)| {
-                    skep_text::Input::new(file.path.display().to_string(), move || open().map(skep_text::Source::File))
-                });
+                let inputs = indexes.map(|index| text_input(snapshot, index, scan.listed.0.dealt.part(index)));
                 let projection = scan.listed.0.projection.iter().copied().filter(|&column| column < data.len());
                 let options =
                     ReadOptions { projection: Some(projection.collect()), ..ReadOptions::new(format, data.to_vec()) };
@@ -204,8 +219,10 @@ fn table_runs(
             }
             format => {
                 let is_orc = Some(matches!(format, FileFormat::Orc));
-                let files = openers.map(|(file, open)| {
-                    (file.size, opener(file.path.clone(), is_orc, environment.context.time_zone.clone(), open))
+                let files = files.iter().zip(indexes).map(|(file, index)| {
+                    let zone = environment.context.time_zone.clone();
+                    let open = opener(file.path.clone(), is_orc, zone, file_of(snapshot, index));
+                    Entry { size: file.size, part: scan.listed.0.dealt.part(index), open }
                 });
                 let request = request(scan, data, Some(table));
                 Run::Columnar(Arc::new(Queue::new(files.collect(), request, Arc::clone(&environment.monitor))))
@@ -215,6 +232,18 @@ fn table_runs(
         first += files.len();
     }
     Ok(runs)
+}
+
+fn file_of(snapshot: &Arc<Snapshot>, index: usize) -> impl Fn() -> std::io::Result<File> + use<> {
+    let snapshot = Arc::clone(snapshot);
+    move || snapshot.open(&snapshot.files()[index])
+}
+
+pub(super) fn text_input(snapshot: &Arc<Snapshot>, index: usize, part: Option<Range<u64>>) -> skep_text::Input {
+    let (file, open) = (&snapshot.files()[index], file_of(snapshot, index));
+    let name = part_name(&file.path.display().to_string(), part.as_ref(), 0);
+    let input = skep_text::Input::new(name, move || open().map(skep_text::Source::File));
+    part.into_iter().fold(input, |input, part| input.part(part, file.size))
 }
 
 /// What to ask of ORC and Parquet files whose columns are declared as `data`.

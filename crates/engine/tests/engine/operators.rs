@@ -17,13 +17,15 @@ use skep_functions::Context;
 use skep_warehouse::Warehouse;
 use tempfile::TempDir;
 
+use crate::cluster::InProcess;
+
 const COLUMNS: &str = "id bigint, n bigint, i int, x double, m decimal(12,2), d date, b boolean, s string, t string";
 const KEYS: [&str; 11] = ["id", "n", "i", "x", "m", "d", "b", "s", "t", "i % 3", "concat(s, '!')"];
 const NUMBERS: [&str; 4] = ["n", "i", "x", "m"];
 
 /// The table `t`, in a Parquet file that is large enough to be read by several threads.
-struct Fixture {
-    environment: Environment,
+pub struct Fixture {
+    pub environment: Environment,
     _folder: TempDir,
 }
 
@@ -60,7 +62,7 @@ fn random_rows(rng: &mut Rng, rows: usize) -> RecordBatch {
 }
 
 impl Fixture {
-    fn new(rng: &mut Rng, rows: usize) -> Self {
+    pub fn new(rng: &mut Rng, rows: usize) -> Self {
         let (folder, batch) = (TempDir::new().unwrap(), random_rows(rng, rows));
         let path = folder.path().join("t.parquet");
         let properties = WriterProperties::builder().set_max_row_group_row_count(Some(150)).build();
@@ -77,7 +79,11 @@ impl Fixture {
     }
 
     fn plan(&self, query: &str, options: Options) -> Plan {
-        let environment = Environment { options, ..self.environment.clone() };
+        // No threads stands for a cluster.
+        let environment = match options.threads {
+            0 => InProcess::added_to(&self.environment, false),
+            _ => Environment { options, ..self.environment.clone() },
+        };
         let plan = Plan::query(&skep_hiveql::parse_query(query).unwrap(), &environment);
         plan.unwrap_or_else(|error| panic!("{query}: {error}"))
     }
@@ -107,7 +113,7 @@ impl Fixture {
             rows
         };
         let expected = arranged_rows(Options { threads: 1, stock_operators: true, ..Options::default() });
-        for (threads, memory) in [(1, 1 << 30), (3, 1 << 30), (2, 1)] {
+        for (threads, memory) in [(1, 1 << 30), (3, 1 << 30), (2, 1), (0, 0)] {
             let got = arranged_rows(Options { threads, memory, ..Options::default() });
             let difference = got.iter().zip(&expected).find(|(got, expected)| got != expected);
             assert_eq!(

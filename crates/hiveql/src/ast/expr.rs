@@ -1,11 +1,12 @@
 //! Expressions.
 
+use serde::{Deserialize, Serialize};
 use skep_types::HiveType;
 
 use super::{Ident, OrderItem, Query, Span};
 
 /// An expression and where it stands. The span of an operation is its operator, and that of a call its name.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Expr {
     /// What it computes.
     pub kind: ExprKind,
@@ -15,7 +16,7 @@ pub struct Expr {
 
 /// The forms of an expression. `NOT IN`, `NOT LIKE`, `NOT BETWEEN`, `IS NOT NULL` and the like are a
 /// [`Not`](ExprKind::Not) around the plain form, and `IS DISTINCT FROM` is one around `<=>`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum ExprKind {
     /// A constant.
     Literal(Literal),
@@ -91,7 +92,7 @@ pub enum ExprKind {
 }
 
 /// A constant, typed as Hive types it. A minus sign is a [`Unary`](ExprKind::Unary) around it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Literal {
     /// `NULL`.
     Null,
@@ -125,7 +126,7 @@ pub enum Literal {
 }
 
 /// An operator before its operand.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum UnaryOp {
     /// `+`.
     Plus,
@@ -136,7 +137,7 @@ pub enum UnaryOp {
 }
 
 /// An operator between its operands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum BinaryOp {
     /// `+`.
     Add,
@@ -203,7 +204,7 @@ impl BinaryOp {
 }
 
 /// What an interval's amount counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum IntervalUnit {
     /// `YEAR`.
     Year,
@@ -224,7 +225,7 @@ pub enum IntervalUnit {
 }
 
 /// A call of a function, an aggregate, a generator or a macro.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Call {
     /// The name, as `database.name` if it was qualified.
     pub name: String,
@@ -238,7 +239,7 @@ pub struct Call {
 
 /// What follows OVER, or AS in a WINDOW clause. `OVER w` has only a base. DISTRIBUTE BY, SORT BY and CLUSTER BY
 /// arrive as `partition_by` and `order_by`.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Window {
     /// The named window that supplies the parts left out here.
     pub base: Option<Ident>,
@@ -251,7 +252,7 @@ pub struct Window {
 }
 
 /// A window's frame. `ROWS 2 PRECEDING` ends at the current row.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Frame {
     /// What the bounds count.
     pub units: FrameUnits,
@@ -262,7 +263,7 @@ pub struct Frame {
 }
 
 /// What a frame's bounds count.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum FrameUnits {
     /// Rows.
     Rows,
@@ -271,7 +272,7 @@ pub enum FrameUnits {
 }
 
 /// One end of a frame, declared in the order of the rows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum FrameBound {
     /// `UNBOUNDED PRECEDING`.
     UnboundedPreceding,

@@ -15,8 +15,10 @@ pub use storage::*;
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 /// A range of bytes in the text that was parsed. All spans compare equal, so trees compare by meaning alone.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Span {
     /// The offset of the first byte.
     pub start: usize,
@@ -41,7 +43,7 @@ impl PartialEq for Span {
 impl Eq for Span {}
 
 /// A name and where it was written.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Ident {
     /// The name, in lower case and without backquotes.
     pub name: String,
@@ -50,7 +52,7 @@ pub struct Ident {
 }
 
 /// The name of a table, a view or a common table expression.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TableName {
     /// The database, if one was written.
     pub database: Option<String>,

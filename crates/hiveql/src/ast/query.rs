@@ -1,11 +1,12 @@
 //! Queries.
 
+use serde::{Deserialize, Serialize};
 use skep_types::HiveType;
 
 use super::{Expr, Ident, RowFormat, Span, TableName, Window};
 
 /// A whole query. The clauses that order and limit rows apply to the body, be it one SELECT or a set operation.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Query {
     /// The WITH clause. Each entry sees those before it.
     pub with: Vec<Cte>,
@@ -28,7 +29,7 @@ impl From<QueryBody> for Query {
 }
 
 /// `name [(columns)] AS (query)` in a WITH clause.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Cte {
     /// The name.
     pub name: Ident,
@@ -39,7 +40,7 @@ pub struct Cte {
 }
 
 /// What makes a query's rows.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum QueryBody {
     /// One SELECT.
     Select(Box<Select>),
@@ -61,7 +62,7 @@ pub enum QueryBody {
 }
 
 /// How the rows of several queries are combined.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum SetOperator {
     /// UNION.
     Union,
@@ -72,7 +73,7 @@ pub enum SetOperator {
 }
 
 /// One key of ORDER BY or SORT BY.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct OrderItem {
     /// The key.
     pub expr: Expr,
@@ -83,7 +84,7 @@ pub struct OrderItem {
 }
 
 /// `LIMIT count`, `LIMIT offset, count` or `LIMIT count OFFSET offset`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Limit {
     /// The rows to skip.
     pub offset: u64,
@@ -92,7 +93,7 @@ pub struct Limit {
 }
 
 /// One SELECT, whether FROM comes first or second.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Select {
     /// DISTINCT.
     pub distinct: bool,
@@ -115,7 +116,7 @@ pub struct Select {
 }
 
 /// One entry of a select list.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum SelectItem {
     /// An expression, which may be a [`Star`](super::ExprKind::Star).
     Expr {
@@ -137,7 +138,7 @@ pub enum SelectItem {
 }
 
 /// The script that rows are piped through.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Transform {
     /// How rows are written to it.
     pub input_format: Option<RowFormat>,
@@ -150,7 +151,7 @@ pub struct Transform {
 }
 
 /// A GROUP BY clause.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GroupBy {
     /// The keys. `GROUP BY GROUPING SETS (...)` lists each key of its sets once, in the order first written.
     pub keys: Vec<Expr>,
@@ -159,7 +160,7 @@ pub struct GroupBy {
 }
 
 /// Which subsets of the keys are grouped by.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum GroupingSets {
     /// All the keys, once.
     Plain,
@@ -172,7 +173,7 @@ pub enum GroupingSets {
 }
 
 /// What FROM reads.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Relation {
     /// A table, a view or a common table expression.
     Table {
@@ -210,7 +211,7 @@ pub enum Relation {
 }
 
 /// Two relations joined.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Join {
     /// The left side.
     pub left: Relation,
@@ -225,7 +226,7 @@ pub struct Join {
 }
 
 /// Which rows a join keeps.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum JoinKind {
     /// JOIN, INNER JOIN, CROSS JOIN or a comma.
     Inner,
@@ -242,7 +243,7 @@ pub enum JoinKind {
 }
 
 /// Which rows of a join match.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum JoinCondition {
     /// All of them.
     None,
@@ -253,7 +254,7 @@ pub enum JoinCondition {
 }
 
 /// `input LATERAL VIEW [OUTER] generator(...) alias [AS columns]`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LateralView {
     /// The rows that the generator is applied to.
     pub input: Relation,
@@ -268,7 +269,7 @@ pub struct LateralView {
 }
 
 /// A TABLESAMPLE clause.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Sample {
     /// `BUCKET bucket OUT OF buckets [ON ...]`.
     Bucket {

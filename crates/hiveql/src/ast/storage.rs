@@ -1,5 +1,7 @@
 //! How rows are laid out in files and in the pipes of TRANSFORM.
 
+use serde::{Deserialize, Serialize};
+
 use super::Ident;
 
 /// Keys and values in the order written, as in `TBLPROPERTIES ('a' = 'b')`.
@@ -11,7 +13,7 @@ pub const DELIMITED_SERDE: &str = "org.apache.hadoop.hive.serde2.lazy.LazySimple
 /// A `ROW FORMAT` clause. `DELIMITED` arrives as Hive stores it: [`DELIMITED_SERDE`] with `field.delim`,
 /// `serialization.format`, `escape.delim`, `collection.delim`, `mapkey.delim`, `line.delim` and
 /// `serialization.null.format` for the parts that were written.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RowFormat {
     /// The SerDe's class name.
     pub serde: String,
@@ -20,7 +22,7 @@ pub struct RowFormat {
 }
 
 /// What follows `STORED AS`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum FileFormat {
     /// A word such as `orc`, not checked yet.
     Named(Ident),
@@ -34,7 +36,7 @@ pub enum FileFormat {
 }
 
 /// The `ROW FORMAT` and `STORED AS` clauses, which go together.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct StorageClauses {
     /// ROW FORMAT.
     pub row_format: Option<RowFormat>,
@@ -43,7 +45,7 @@ pub struct StorageClauses {
 }
 
 /// `CLUSTERED BY (...) [SORTED BY (...)] INTO n BUCKETS`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Buckets {
     /// The columns that are hashed.
     pub columns: Vec<Ident>,

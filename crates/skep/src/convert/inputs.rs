@@ -99,10 +99,12 @@ impl InputFile {
     /// Opens the file later, and fails if rotation has by then given its name to another.
     pub fn opener(&self) -> impl FnOnce() -> io::Result<File> + Send + use<> {
         let (path, inode) = (self.path.clone(), self.found.ino());
-        move || match File::open(path)? {
-            file if file.metadata()?.ino() == inode => Ok(file),
-            _ => Err(io::Error::other("it was replaced while it was being read\nhelp: run the command again")),
-        }
+        move || skep_engine::TextFile::open(&path, inode)
+    }
+
+    /// Whether it is our own copy of a stream, which no other machine can read.
+    pub fn is_spooled(&self) -> bool {
+        self.spool.is_some()
     }
 
     /// Its text, decompressed.

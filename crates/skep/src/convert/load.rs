@@ -1,14 +1,14 @@
 //! Runs the query over the new parts of the inputs, into one transaction, and notes the segments that it loaded.
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::io::Read;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use skep_engine::Plan;
-use skep_text::{Counts, Input, Layout, LogFormat, Policy, ReadOptions, Source, TextFormat, TextScan};
+use skep_engine::{Plan, TextFile, TextPass};
+use skep_text::{Counts, Input, Layout, LogFormat, Policy, ReadOptions, TextFormat};
 use skep_types::Column;
 use skep_warehouse::{Destination, Table, Target, Transaction, WriteMode};
 
@@ -20,7 +20,7 @@ use super::rejects::Rejects;
 use super::sources::{Point, Probe, Segment, Stamp, Unended};
 use super::survey::Pending;
 use super::{Convert, Converted, MaxRejects};
-use crate::{Error, Result, Session};
+use crate::{Error, Notice, Result, Session};
 
 pub(super) const REJECTS: &str = "_rejects";
 
@@ -61,16 +61,20 @@ impl Load<'_> {
         streams: Vec<(InputStream, Frontier)>,
     ) -> Result<()> {
         let growing = growing(format, files)?;
-        let mut inputs: Vec<_> =
-            files.iter().zip(&growing).map(|(file, &grows)| input(file).whole_lines_only(grows)).collect();
-        let bytes = streams.is_empty().then(|| files.iter().map(|pending| pending.file.found.len()).sum());
+        let described: Vec<_> = files.iter().zip(&growing).map(|(file, &grows)| text_file(file, grows)).collect();
+        let is_spooled = files.iter().any(|pending| pending.file.is_spooled());
+        let mut inputs = Vec::new();
         let mut starts: Vec<_> =
             files.iter().map(|pending| (pending.file.full_name(), pending.frontier.clone())).collect();
         for (InputStream { name, content }, frontier) in streams {
             inputs.push(Input::stream(&name, content.into_reader()).checksummed());
             starts.push((name, frontier));
         }
-        let pass = self.pass(format, inputs, bytes, self.job.max_rejects, "")?;
+        let text = |options| {
+            let text = TextPass::new(described, inputs, options)?;
+            Ok(if is_spooled { text.private(None) } else { text })
+        };
+        let pass = self.pass(format, text, self.job.max_rejects, "")?;
         self.check_rejects(&pass, format)?;
         for (index, ((name, frontier), counts)) in starts.into_iter().zip(pass.inputs).enumerate() {
             let pending = files.get(index);
@@ -132,7 +136,8 @@ impl Load<'_> {
             lines > 0 && !probe.iter().copied().any(is_line_end) && self.job.max_rejects.allows(1, u64::MAX);
         let limit = if is_excused { MaxRejects::Lines(1) } else { self.job.max_rejects };
         let (target, before) = (self.targets, self.summary.counts);
-        let pass = self.pass(&format, vec![input], Some(length), limit, &format!("-{target}"))?;
+        let text = |options| Ok(TextPass::new(Vec::new(), vec![input], options)?.private(Some(length)));
+        let pass = self.pass(&format, text, limit, &format!("-{target}"))?;
         let records = before.rows + before.rejects + pass.total.lines;
         if pass.total.rejects > 0 && !is_excused && !limit.allows(before.rejects + pass.total.lines, records) {
             return Err(pass.rejects.too_many(Some(records), &format));
@@ -151,25 +156,20 @@ impl Load<'_> {
     fn pass(
         &mut self,
         format: &TextFormat,
-        inputs: Vec<Input>,
-        bytes: Option<u64>,
+        text: impl FnOnce(ReadOptions) -> Result<TextPass>,
         limit: MaxRejects,
         suffix: &str,
     ) -> Result<Pass> {
         let name = format!("{}{suffix}.jsonl", self.transaction.id());
         let rejects = Arc::new(Rejects::new(self.transaction.attach(&self.table.location, REJECTS, &name)?, limit));
-        let columns = self.columns.to_vec();
-        let options = ReadOptions {
-            policy: Policy::Strict(rejects.clone()),
-            ..ReadOptions::new(format.clone(), columns.clone())
-        };
-        let scan = TextScan::new(inputs, options)?;
-        let written = self.write(skep_engine::Input::Text { scan: scan.clone(), columns, bytes }, &[]);
+        let policy = Policy::Strict(rejects.clone());
+        let text = text(ReadOptions { policy, ..ReadOptions::new(format.clone(), self.columns.to_vec()) })?;
+        let written = self.write(skep_engine::Input::Text(Box::new(text.clone())), &[]);
         if rejects.gave_up() {
             return Err(rejects.too_many(None, format));
         }
         written.and_then(|()| rejects.flush().map_err(Error::io("write the rejected lines to", &self.job.to)))?;
-        let report = scan.report();
+        let report = text.report();
         let total = report.total();
         for loss in &report.losses {
             if loss.count == total.rows && !limit.allows(loss.count, total.rows) {
@@ -219,6 +219,13 @@ impl Load<'_> {
         options.file_size = self.job.file_size.unwrap_or(options.file_size);
         plan.write(&mut self.transaction, target, options)?;
         self.targets += 1;
+        for notice in self.session.interrupter.take_placements() {
+            match notice {
+                Notice::Distributed(work) => self.summary.distributed.push(work),
+                Notice::Warning(text) => self.summary.notes.push(text),
+                _ => {}
+            }
+        }
         Ok(())
     }
 }
@@ -240,15 +247,16 @@ fn after_line_end(frontier: &Frontier) -> Point {
     frontier.point.then(frontier.line_end.len() as u64, crc32fast::hash(frontier.line_end))
 }
 
-fn input(Pending { file, frontier, .. }: &Pending) -> Input {
-    let (open, end) = (file.opener(), file.ends_as_found.then_some(file.found.len()));
-    let source = move |file: File| match end {
-        Some(end) => Source::Stream(Box::new(file.take(end))),
-        None => Source::File(file),
-    };
-    Input::new(&file.name, move || open().map(source))
-        .resume(after_line_end(frontier).bytes, frontier.lines)
-        .checksummed()
+fn text_file(Pending { file, frontier, .. }: &Pending, whole_lines_only: bool) -> TextFile {
+    TextFile {
+        name: file.name.clone(),
+        path: std::path::absolute(&file.path).unwrap_or_else(|_| file.path.clone()),
+        inode: file.found.ino(),
+        size: file.found.len(),
+        ends_at_size: file.ends_as_found,
+        read_before: (after_line_end(frontier).bytes, frontier.lines),
+        whole_lines_only,
+    }
 }
 
 /// For each file, whether a last line without an end may be only half written.

@@ -158,4 +158,6 @@ pub struct Converted {
     pub first_reject: Option<String>,
     /// What the user should know, such as that a half-written line was left for the next run.
     pub notes: Vec<String>,
+    /// What the cluster did, if the session has one.
+    pub distributed: Vec<skep_engine::cluster::Work>,
 }

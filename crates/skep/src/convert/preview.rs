@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use skep_hiveql::{quote_name, quote_string};
 use skep_text::infer::Inferred;
-use skep_text::{Layout, Policy, ReadOptions, Reject, RejectSink, TextScan};
+use skep_text::{Layout, Policy, ReadOptions, Reject, RejectSink};
 use skep_types::HiveType;
 
 use super::complete::{Completed, nothing_to_infer, reopen};
@@ -83,9 +83,10 @@ impl Session {
             let streams = streams.into_iter().map(|it| skep_text::Input::stream(it.name, it.content.into_reader()));
             let policy = Policy::Strict(rejects.clone());
             let options = ReadOptions { policy, ..ReadOptions::new(format.clone(), columns.clone()) };
-            let scan = TextScan::new(files.iter().map(|file| reopen(file)()).chain(streams).collect(), options)?;
+            let inputs = files.iter().map(|file| reopen(file)()).chain(streams).collect();
             // So little is read that one thread does it, which keeps the rows in order.
-            (skep_engine::Input::Text { scan, columns, bytes: Some(0) }, &[][..])
+            let text = skep_engine::TextPass::new(Vec::new(), inputs, options)?.private(Some(0));
+            (skep_engine::Input::Text(Box::new(text)), &[][..])
         } else {
             let first = files.iter().find(|file| file.found.len() > 0).ok_or_else(nothing_to_infer)?;
             (skep_engine::Input::Columnar { paths: vec![first.path.clone()], columns }, &first.keys[..])

@@ -79,7 +79,7 @@ fn a_shared_snapshot_reads_what_the_original_holds() {
     let table = create(&world.warehouse, "t", &["p"]);
     insert(&world.warehouse, &table, Append, &["1,a", "2,b"]).unwrap();
     let original = snapshot(&world.warehouse, &table).unwrap();
-    let copy = sent(&original.share()).into_snapshot(&Stores::default());
+    let copy = sent(&original.share(0..original.files().len())).into_snapshot(&Stores::default());
     insert(&world.warehouse, &table, Overwrite, &["3,a"]).unwrap();
     assert_eq!(rows_of(&copy), ["1,a", "2,b"]);
     drop((copy, original));

@@ -5,11 +5,13 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek};
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::framer::{Frame, Framer};
+use super::part;
 use super::utf16::{self, Utf16Reader};
 use crate::codec::{self, Codec};
 use crate::parse::{Block, PADDING};
@@ -25,7 +27,7 @@ pub(super) struct Cutter {
 }
 
 enum Bytes {
-    Plain { file: Arc<File>, at: u64 },
+    Plain { file: Arc<File>, at: u64, end: u64 },
     Stream { reader: Box<dyn Read + Send>, carried: Vec<u8>, ended: bool, from_utf16: bool },
 }
 
@@ -84,8 +86,13 @@ impl Cutter {
                     file.rewind()?;
                     framer.recall((&file).take(input.skip_bytes))?;
                     progress.fetch_add(input.skip_bytes, Ordering::Relaxed);
+                    let lines = match input.part {
+                        Some((range, size)) => part::lines(&file, range, size, input.skip_bytes, &mut framer)?,
+                        None => input.skip_bytes..u64::MAX,
+                    };
+                    let (at, end) = (lines.start, lines.end.min(input.length).max(lines.start));
                     return Ok(Self {
-                        bytes: Bytes::Plain { file: Arc::new(file), at: input.skip_bytes },
+                        bytes: Bytes::Plain { file: Arc::new(file), at, end },
                         framer,
                         checksummed: input.checksummed,
                         progress,
@@ -97,7 +104,11 @@ impl Cutter {
             Source::File(pipe) => Box::new(pipe),
             Source::Stream(reader) => reader,
         };
-        let mut reader = codec::decompress(&input.name, Metered { reader: packed, progress: Arc::clone(&progress) })?;
+        if input.part.is_some() {
+            return Err(io::Error::other("it cannot be read in parts"));
+        }
+        let packed = Metered { reader: Box::new(packed.take(input.length)), progress: Arc::clone(&progress) };
+        let mut reader = codec::decompress(&input.name, packed)?;
         let head = codec::read_head(&mut reader)?;
         framer.charset = Charset::from_mark(&head).unwrap_or(framer.charset);
         let mut reader: Box<dyn Read + Send> = Box::new(io::Cursor::new(head).chain(reader));
@@ -121,14 +132,13 @@ impl Cutter {
     pub fn claim(&mut self, spare: &mut Vec<u8>) -> io::Result<Claim> {
         let (framer, mut buffer) = (&mut self.framer, Vec::new());
         match &mut self.bytes {
-            Bytes::Plain { file, at } => {
+            Bytes::Plain { file, at, end } => {
                 let start = *at;
-                let (frame, unread) = match peek_for_cut(file, start, framer)? {
+                let (frame, unread) = match peek_for_cut(file, start..*end, framer)? {
                     Some(length) => (framer.plain_frame(length), Some((Arc::clone(file), start))),
                     None => {
-                        let read = |out: &mut [u8], done: usize| file.read_at(out, start + done as u64);
                         buffer = std::mem::take(spare);
-                        (read_frame(framer, &mut buffer, 0, read)?.0, None)
+                        (frame_within(file, start..*end, framer, &mut buffer)?, None)
                     }
                 };
                 *at += frame.used as u64;
@@ -155,9 +165,24 @@ impl Cutter {
     }
 }
 
-/// The length of the block at `start`, if a look at its last bytes can tell.
-fn peek_for_cut(file: &File, start: u64, framer: &Framer) -> io::Result<Option<usize>> {
-    if !framer.cuts_anywhere() {
+/// Reads the block that `range` starts with.
+pub(super) fn frame_within(
+    file: &File,
+    range: Range<u64>,
+    framer: &mut Framer,
+    buffer: &mut Vec<u8>,
+) -> io::Result<Frame> {
+    let read = |out: &mut [u8], done: usize| {
+        let at = range.start + done as u64;
+        let length = usize::try_from(range.end - at).map_or(out.len(), |left| left.min(out.len()));
+        file.read_at(&mut out[..length], at)
+    };
+    Ok(read_frame(framer, buffer, 0, read)?.0)
+}
+
+/// The length of the block that `range` starts with, if a look at its last bytes can tell.
+fn peek_for_cut(file: &File, Range { start, end }: Range<u64>, framer: &Framer) -> io::Result<Option<usize>> {
+    if !framer.cuts_anywhere() || end - start < framer.block_bytes as u64 {
         return Ok(None);
     }
     let mut window = [0; PEEK_BYTES];

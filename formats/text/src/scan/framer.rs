@@ -106,10 +106,13 @@ impl Framer {
         (2 * length).min(MAX_LINE_BYTES + 2)
     }
 
+    pub fn is_past_headers(&self) -> bool {
+        !self.at_start && self.headers_left == 0
+    }
+
     /// Whether any line end will do as the end of the next block, unseen.
     pub fn cuts_anywhere(&self) -> bool {
-        !self.at_start
-            && self.headers_left == 0
+        self.is_past_headers()
             && !self.counts_records()
             && self.csv.is_none()
             && self.starts_record.is_none()

@@ -69,11 +69,16 @@ impl Ledger {
                 }
                 books.losses.insert(fault, entry);
             }
-            account.counts.checksum = joined_checksum(account.counts, outcome.counts);
-            account.counts += outcome.counts;
+            account.counts.append(outcome.counts);
             account.next_block += 1;
         }
         Ok(())
+    }
+
+    pub fn adopt(&self, Report { inputs, losses }: Report) {
+        let mut books = self.lock();
+        books.accounts.iter_mut().zip(inputs).for_each(|(account, counts)| account.counts = counts);
+        books.losses = losses.into_iter().map(|loss| (loss.fault, (0, loss))).collect();
     }
 
     pub fn report(&self) -> Report {
@@ -87,10 +92,4 @@ impl Ledger {
     fn lock(&self) -> MutexGuard<'_, Books> {
         self.books.lock().unwrap_or_else(PoisonError::into_inner)
     }
-}
-
-fn joined_checksum(first: Counts, second: Counts) -> u32 {
-    let mut joined = crc32fast::Hasher::new_with_initial(first.checksum);
-    joined.combine(&crc32fast::Hasher::new_with_initial_len(second.checksum, second.bytes));
-    joined.finalize()
 }

@@ -7,6 +7,7 @@ mod cutter;
 mod decoder;
 mod framer;
 mod ledger;
+mod part;
 mod queue;
 mod utf16;
 
@@ -83,6 +84,11 @@ impl TextScan {
     /// The bytes taken from the inputs so far, before decompression.
     pub fn progress(&self) -> u64 {
         self.0.progress.load(Ordering::Relaxed)
+    }
+
+    /// Takes the account of scans that have read the same inputs elsewhere as its own.
+    pub fn adopt(&self, report: Report) {
+        self.0.ledger.adopt(report);
     }
 
     /// What has become of the lines so far.

@@ -159,3 +159,27 @@ fn folders_and_globs_pass_over_hidden_names() {
     assert_eq!((names("_tmp/*"), names("[x].txt")), (vec!["_tmp/d.log".into()], vec!["[x].txt".into()]));
     assert!(expand(root.path().join("*.gz")).unwrap_err().to_string().contains("no file matches"));
 }
+
+#[test]
+fn adjoining_parts_give_each_line_once() {
+    let text = "\u{feff}n\r\nm\n1\r\n22\n\n333\r4444444\n5\n66".as_bytes();
+    let size = text.len() as u64;
+    for block in [1, 5, 1000] {
+        let table = numbers().with(|format| format.header_lines = 2).blocks(block);
+        let whole = table.scan(vec![file_of(text)], 1).unwrap().rows;
+        for (first, second) in (1..size).flat_map(|first| (first + 1..size).map(move |second| (first, second))) {
+            let parts = [0..first, first..second, second..size].map(|range| file_of(text).part(range, size));
+            assert_eq!(table.scan(parts.into(), 1).unwrap().rows, whole, "cut at {first} and {second}");
+        }
+    }
+}
+
+#[test]
+fn only_plain_files_of_lines_are_divisible() {
+    let divisible = |bytes: &[u8], format| file_of(bytes).is_divisible(&format).unwrap();
+    assert!(divisible(b"1\n2\n", TextFormat::json()));
+    assert!(!divisible(b"1\n2\n", TextFormat::csv()));
+    assert!(!divisible(b"1\n2\n", TextFormat { footer_lines: 1, ..TextFormat::default() }));
+    assert!(!divisible(b"\xff\xfe1\0\n\0", TextFormat::default()));
+    assert!(!divisible(&packed(Codec::Gzip, &["1\n2\n"]), TextFormat::default()));
+}

@@ -5,7 +5,7 @@ use datafusion::logical_expr::{FetchType, JoinType, LogicalPlan};
 use crate::scan::Scan;
 
 #[recursive::recursive]
-pub(super) fn rows(plan: &LogicalPlan) -> u64 {
+pub(crate) fn rows(plan: &LogicalPlan) -> u64 {
     let inputs = plan.inputs().into_iter().map(rows);
     match plan {
         LogicalPlan::Extension(extension) if let Some(scan) = extension.node.as_any().downcast_ref::<Scan>() => {

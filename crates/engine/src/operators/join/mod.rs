@@ -14,6 +14,7 @@ use datafusion::common::{Column, DFSchema, DFSchemaRef};
 use datafusion::error::Result;
 use datafusion::logical_expr::{Expr, Extension, Join, JoinType, LogicalPlan, Projection, UserDefinedLogicalNodeCore};
 
+pub(crate) use self::estimate::rows as estimated_rows;
 pub(super) use self::exec::JoinExec;
 use crate::bridge::Uncompared;
 use crate::execute::{Wording, physical_expr};
