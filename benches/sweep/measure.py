@@ -72,20 +72,20 @@ class Bench:
         return outcome
 
     @contextmanager
-    def fresh(self, case: Case, inputs: Folders) -> Iterator[Folders]:
+    def fresh(self, case: Case, inputs: Folders, for_skep: bool = True) -> Iterator[Folders]:
         with tempfile.TemporaryDirectory(dir=ROOT) as out:
             folders = {**inputs, "out": out}
             if isinstance(case.result, Files):
                 Path(out, "result").mkdir()
-            if case.prepare:
+            if case.prepare and for_skep:
                 case.prepare(folders)
             yield folders
 
     def sum_up(self, timing: Timing, case: Case, folders: Folders) -> None:
         if isinstance(case.result, Files):
             result = Path(folders["out"], "result")
-            timing.digest = self.workers["checker"].call(tasks.files_digest, result, case.result)
             timing.output_mb = sum(file.stat().st_size for file in data_files(result)) / 1e6
+            timing.digest = self.workers["checker"].call(tasks.files_digest, result, case.result)
 
     def peers(self, case: Case, inputs: Folders, runs: int) -> dict[str, Timing]:
         """Each peer runs once. Those near the best are checked, and get the other runs."""
@@ -117,7 +117,7 @@ class Bench:
         if worker.call(tasks.start, peer) > KEPT_MB:
             worker.stop()
             worker.call(tasks.start, peer)
-        with self.fresh(case, inputs) as folders:
+        with self.fresh(case, inputs, for_skep=False) as folders:
             job = case.name if peer == "polars" else getattr(case, peer)
             seconds, peak_mb, rows = worker.call(tasks.run_peer, peer, job, folders, timeout=timeout)
             timing = Timing(seconds, peak_mb, rows if isinstance(case.result, Rows) else "")

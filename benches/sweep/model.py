@@ -69,5 +69,5 @@ class Case:
     sizes: Sequence[str] = ("small", "large")
     # The peer that is likely the fastest runs first, so that the others can be cut short.
     favourite: str = "duckdb"
-    # Runs before each engine's run, and is not timed.
+    # Runs before each of skep's runs, and is not timed.
     prepare: Callable[[Folders], None] | None = None

@@ -12,8 +12,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from engines import connect, digest, read_back
+from engines import connect, data_files, digest, read_back
 from model import Case, Data, Files, Folders
+from packing import UNPACK, rewriter
 
 MODULES = ["inputs", "outputs", "tools", "queries", "functions"]
 ROOT = Path(tempfile.gettempdir(), "skep-sweep")
@@ -108,6 +109,9 @@ def plain(value: object) -> str:
 
 
 def files_digest(folder: Path, files: Files) -> str:
+    for file in data_files(folder):
+        if file.suffix in UNPACK:
+            rewriter(UNPACK[file.suffix], ".txt")(file)
     rows = read_back(folder, files.reader)
     columns = sorted(zip(rows.columns, map(str, rows.types), strict=True))
     return digest(rows, files.fields or [comparable(f'"{name}"', kind) for name, kind in columns])
