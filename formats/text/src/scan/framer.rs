@@ -181,14 +181,8 @@ impl Framer {
 
     /// Divides whole lines. `closed` says that none will follow.
     fn divide(&self, text: &[u8], closed: bool) -> Parts {
-        let quotes = self.csv.and_then(|csv| csv::Quotes::if_simple(text, csv));
-        let quotes = quotes.filter(|quotes| !closed || quotes.complete == text.len());
-        let records_are_lines =
-            quotes.as_ref().is_some_and(|quotes| !quotes.has_breaks() && quotes.complete == text.len());
-        let mut quoting = self.csv.filter(|_| !records_are_lines).map(csv::Records::new);
-        // Where the last whole record ends, if that is known without going through the records.
-        let whole = if self.csv.is_some() { quotes.map(|quotes| quotes.complete) } else { Some(text.len()) };
-        let whole = whole.filter(|_| self.starts_record.is_none() && !self.counts_records());
+        let mut quoting = self.csv.filter(|&csv| !csv::records_are_lines(text, csv)).map(csv::Records::new);
+        let skim = quoting.is_none() && self.starts_record.is_none() && !self.counts_records();
         let mut record_end = |start: usize| match &mut quoting {
             _ if start == text.len() => None,
             Some(records) => records.end_of(text, start, closed),
@@ -203,8 +197,8 @@ impl Framer {
             Some(starts) if start < text.len() => records::end_of(text, start, starts, closed),
             _ => record_end(start),
         };
-        if let Some(whole) = whole {
-            return Parts { ends: [start, whole, whole], headers, full: false };
+        if skim {
+            return Parts { ends: [start, text.len(), text.len()], headers, full: false };
         }
         let most = self.max_records.saturating_add(self.footers);
         let starts: Vec<_> =
