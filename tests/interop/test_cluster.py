@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import random
+import re
 import signal
 import socket
 import subprocess
@@ -113,27 +114,29 @@ def test_the_workloads_give_hives_answers(cluster):
 
 QUERIES = [
     "select day, count(*), sum(n), avg(x), max(who), percentile(n, 0.5) from raw group by day",
-    "select who, count(distinct n), sort_array(collect_set(tags['from'])) from raw group by who",
+    "select who, count(distinct n), min(tags['from']) from raw group by who",
     "select day, n, grouping__id, count(*), min(id) from raw group by day, n with cube",
     "select x, count(*) from raw group by x",
     "select count(*), stddev_pop(x) > 1 from raw where id < 0",
     "select * from (select who, id, row_number() over (partition by who order by n desc, id) r from raw) w where r < 3",
-    "select a.day, b.day, count(*) from raw a full join raw b on a.id = b.id + 25000 group by a.day, b.day",
+    "select a.day, b.day as other, count(*) from raw a full join raw b on a.id = b.id + 25000 group by a.day, b.day",
     "select d.name, count(*) from raw left join (select 'd1' as day, 'one' as name) d using (day) group by d.name",
     "select count(*) from raw where n not in (select n from raw where id < 30 and n is not null)",
     "select k, count(distinct v) from raw lateral view explode(tags) t as k, v group by k",
     "select id, tags from raw order by x desc, id limit 5",
     "select max(id) from raw union all select id from raw where id % 9000 = 0",
-    "select input__file__name, count(*) from raw group by input__file__name",
+    "select input__file__name as file, count(*) from raw group by input__file__name",
     "select " + " + ".join(["n"] * 300) + " from raw where id < 20",
 ]
 
 
 @pytest.mark.parametrize("query", QUERIES, ids=range(len(QUERIES)))
 def test_many_tasks_answer_as_one_process_does(home, cluster, query):
-    here, there = succeed(home, "-e", query), succeed(home, "--cluster", cluster.url, "-e", query)
+    # Rows that are printed would be read in order, by one task.
+    script = f"create temporary table answer stored as orc as {query}; select * from answer"
+    here, there = succeed(home, "-e", script), succeed(home, "--cluster", cluster.url, "-e", script)
     assert sorted(there.stdout.splitlines()) == sorted(here.stdout.splitlines()) != []
-    assert "the cluster ran" in there.stderr and "ran 1 task " not in there.stderr
+    assert int(re.search(r"the cluster ran (\d+)", there.stderr)[1]) > 4
     warnings = [[text for text in done.stderr.splitlines() if text.startswith("warning")] for done in (here, there)]
     assert warnings[0] == warnings[1]
 
