@@ -16,7 +16,6 @@ pub mod cluster;
 mod environment;
 mod error;
 mod execute;
-mod logical;
 mod nodes;
 mod operators;
 mod order;

@@ -8,9 +8,8 @@ use arrow::datatypes::{
 };
 
 use crate::HiveType;
-use crate::calendar::NANOS_PER_SECOND;
 
-const NANOS: i128 = NANOS_PER_SECOND as i128;
+const NANOS: i128 = 1_000_000_000;
 
 /// The hash of each row of `arrays`, which are of one length and in the layouts of `types`.
 ///

@@ -1,7 +1,6 @@
 //! The steps of a plan that HiveQL needs and DataFusion lacks.
 
 mod in_order;
-mod one_stream;
 mod script;
 mod transform;
 

@@ -2,8 +2,7 @@
 
 use skep_types::HiveType;
 
-use super::terminal::between_quotes;
-use super::{Parser, Result};
+use super::{Parser, Result, between_quotes};
 use crate::ast::{
     Cte, Expr, ExprKind, GroupBy, GroupingSets, Ident, Limit, OrderItem, Query, QueryBody, Relation, Select,
     SelectItem, SetOperator, Transform,

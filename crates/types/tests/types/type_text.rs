@@ -47,16 +47,10 @@ proptest! {
 }
 
 #[test]
-fn comments_and_synonyms_leave_no_trace() {
-    let text = "STRUCT<`a b`: integer COMMENT 'it\\'s', -- why\n b: double precision> ";
-    assert_eq!(text.parse::<HiveType>().unwrap().to_string(), "struct<a b:int,b:double>");
-}
-
-#[test]
-fn a_type_is_found_at_any_depth() {
-    let ty: HiveType = "array<struct<a:map<date,uniontype<int,timestamp>>>>".parse().unwrap();
-    let found = [HiveType::Date, HiveType::Timestamp, HiveType::BigInt].map(|wanted| ty.contains(&wanted));
-    assert_eq!(found, [true, true, false]);
+fn a_prefix_ends_at_its_last_token() {
+    let text = "STRUCT<`a b`: integer COMMENT 'it\\'s', -- why\n b: double precision>  comment 'x'";
+    let (ty, end) = HiveType::parse_prefix(text).unwrap();
+    assert_eq!((ty.to_string().as_str(), &text[end..]), ("struct<a b:int,b:double>", "  comment 'x'"));
 }
 
 #[test]
