@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use arrow::error::Result;
 
 use self::spill::{Segment, SpillFile};
-pub(crate) use self::store::Store;
+pub(crate) use self::store::{Store, Stored};
 use crate::Resources;
 use crate::chunk::{BATCH_ROWS, Chunk, Footprint, RUN_ROWS};
 use crate::resources::Reservation;

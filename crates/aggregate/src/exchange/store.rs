@@ -1,44 +1,51 @@
 //! Chunks that are read more than once, and wait in memory or on disk.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use arrow::error::Result;
 
 use super::spill::{Segment, SpillFile};
 use crate::Resources;
 use crate::chunk::{Chunk, Footprint};
+use crate::output::lock;
 use crate::resources::Reservation;
 
-enum Stored {
+pub(crate) struct Stored(Place);
+
+enum Place {
     Held { chunk: Chunk, _reservation: Reservation },
     Spilled(Segment),
 }
 
+/// One file for the chunks of all threads.
 pub(crate) struct Store {
     resources: Arc<Resources>,
-    file: Option<Arc<SpillFile>>,
-    chunks: Vec<Stored>,
+    file: Mutex<Option<Arc<SpillFile>>>,
 }
 
 impl Store {
     pub fn new(resources: &Arc<Resources>) -> Self {
-        Self { resources: Arc::clone(resources), file: None, chunks: Vec::new() }
+        Self { resources: Arc::clone(resources), file: Mutex::default() }
     }
 
-    pub fn push(&mut self, chunk: Chunk) -> Result<()> {
+    pub fn keep(&self, chunk: Chunk) -> Result<Stored> {
         let reservation = self.resources.reserve(Footprint::of(&chunk.columns));
-        self.chunks.push(match &mut self.file {
-            _ if !self.resources.is_short() => Stored::Held { chunk, _reservation: reservation },
-            Some(file) => Stored::Spilled(file.write(&chunk, &mut Vec::new())?),
-            none => Stored::Spilled(none.insert(SpillFile::create(&self.resources)?).write(&chunk, &mut Vec::new())?),
-        });
-        Ok(())
+        if !self.resources.is_short() {
+            return Ok(Stored(Place::Held { chunk, _reservation: reservation }));
+        }
+        let file = match &mut *lock(&self.file) {
+            Some(file) => Arc::clone(file),
+            none => Arc::clone(none.insert(SpillFile::create(&self.resources)?)),
+        };
+        Ok(Stored(Place::Spilled(file.write(&chunk, &mut Vec::new())?)))
     }
+}
 
-    pub fn get(&self, index: usize) -> Result<Chunk> {
-        match &self.chunks[index] {
-            Stored::Held { chunk, .. } => Ok(chunk.clone()),
-            Stored::Spilled(segment) => segment.read(),
+impl Stored {
+    pub fn read(&self) -> Result<Chunk> {
+        match &self.0 {
+            Place::Held { chunk, .. } => Ok(chunk.clone()),
+            Place::Spilled(segment) => segment.read(),
         }
     }
 }

@@ -159,8 +159,8 @@ impl Order {
     }
 }
 
-/// The rows of `part`, which has some, in order. Two chunks have rows that tie only if all their rows do.
-pub(crate) fn sorted_chunks(part: Part, keys: &[SortKey], resources: &Arc<Resources>) -> Chunks {
+/// The rows of `range` in order. Two chunks have rows that tie only if all their rows do.
+pub(crate) fn sorted_chunks(range: KeyRange, keys: &[SortKey], resources: &Arc<Resources>) -> Chunks {
     let order = Arc::new(Order { keys: keys.to_vec(), resources: Arc::clone(resources) });
-    Box::new(order.reader(vec![Arc::clone(&order).sort(KeyRange { part, is_tied: keys.is_empty() })]))
+    Box::new(order.reader(vec![Arc::clone(&order).sort(range)]))
 }

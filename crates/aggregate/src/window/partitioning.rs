@@ -18,6 +18,9 @@ use crate::{Operator, Output, Resources};
 
 const BUCKET_BITS: u32 = 8;
 
+/// A partition of more rows is worth sharing among threads.
+const SHARED_ROWS: usize = 1 << 20;
+
 /// Evaluates a [`Window`] over rows that come in any order.
 ///
 /// Each batch of the output holds whole partitions, one after the other, each in the window's order. So each must fit
@@ -51,7 +54,7 @@ impl Partitioning {
         Ok(Self { schema, plan: Arc::new(Plan { window, key_types, columns, may_cut: false, resources }) })
     }
 
-    /// Lets a partition that does not fit in memory come as several batches, in order and all to one reader.
+    /// Lets a partition that is very large, or does not fit in memory, come as several batches. One reader gets them in order.
     #[must_use]
     pub fn cutting_partitions(mut self) -> Self {
         Arc::make_mut(&mut self.plan).may_cut = true;
@@ -113,7 +116,7 @@ struct Splitter {
 
 impl Splitter {
     fn new(plan: &Arc<Plan>, level: u32) -> Self {
-        let scatter = Scatter::new(&plan.resources, BUCKET_BITS);
+        let scatter = Scatter::new(&plan.resources, if plan.key_types.is_empty() { 0 } else { BUCKET_BITS });
         Self { plan: Arc::clone(plan), level, staged: Staged::default(), scatter }
     }
 
@@ -133,6 +136,9 @@ impl Splitter {
 
     fn flush(&mut self) -> Result<()> {
         let Some(run) = self.staged.take()? else { return Ok(()) };
+        if self.plan.key_types.is_empty() {
+            return self.scatter.push_whole(run.trimmed()?);
+        }
         let hashes = hash_rows(&run.select(&self.plan.window.partition_by), run.rows, self.level)?;
         self.scatter.push(run, &hashes)
     }
@@ -167,11 +173,13 @@ impl Plan {
     fn queue(self: &Arc<Self>, KeyRange { part, is_tied }: KeyRange, queue: &Queue) {
         let plan = Arc::clone(self);
         queue.add(move |queue| {
-            if !(plan.may_cut && plan.is_large(&part)) {
+            let is_slow = is_tied && part.rows > SHARED_ROWS && plan.window.short_reach().is_some();
+            if !(plan.may_cut && (is_slow || plan.is_large(&part))) {
                 return plan.evaluate(part.into_chunks().collect::<Result<_>>()?);
             }
             if is_tied {
-                return pieces::evaluate(&plan.window, part, &plan.resources);
+                pieces::evaluate(&plan.window, part, &plan.resources, queue)?;
+                return no_rows();
             }
             let keys: Vec<_> = plan.window.partition_by.iter().copied().map(SortKey::ascending).collect();
             split(part, &keys, &plan.resources)?.into_iter().for_each(|range| plan.queue(range, queue));

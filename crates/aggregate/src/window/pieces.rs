@@ -1,4 +1,4 @@
-//! Evaluates a window over one partition that is too large to hold, a piece of its sorted rows at a time.
+//! Evaluates a window over one large partition, a piece of its sorted rows at a time and on all threads.
 //!
 //! The neighbours that an offset reaches into are read along with a piece. A frame without an offset, which runs to
 //! an end of the partition or of the row's peers, covers the pieces beyond them whole. Each of those stands in as one
@@ -16,15 +16,31 @@ use super::frames::places;
 use super::{Frame, FrameUnits, Runs, Window, WindowCall};
 use crate::Resources;
 use crate::chunk::{Chunk, Footprint};
-use crate::exchange::{Part, Store};
-use crate::output::Chunks;
-use crate::sort::{Arrangement, sorted_chunks};
+use crate::exchange::{Part, Store, Stored};
+use crate::output::{Queue, no_rows};
+use crate::sort::{Arrangement, KeyRange, sorted_chunks, split};
 use crate::values::narrow;
 
 /// A summary may take this many bytes, and one for every few rows. A larger one keeps the values themselves.
 const SUMMARY_BYTES: usize = 1024;
 
+/// An offset up to this many rows adds little to the work on a piece.
+const NEAR_ROWS: u128 = 4096;
+
+/// Some of the sorted rows, before their neighbours are known.
+struct Draft {
+    stored: Stored,
+    rows: usize,
+    /// How many runs of peers it has.
+    ranks: u64,
+    /// The first and the last row, in the order keys.
+    edges: Chunk,
+    /// One for each call that needs it. `None` if one is so large that nothing would be gained.
+    summaries: Option<Vec<Option<Chunk>>>,
+}
+
 struct Piece {
+    stored: Stored,
     /// Its place in the partition.
     rows: Range<u64>,
     /// How many runs of peers end before it.
@@ -36,44 +52,75 @@ struct Piece {
 struct Pieces {
     window: Window,
     pieces: Vec<Piece>,
-    store: Store,
     /// For each call, a row for each piece, if it needs them.
     summaries: Vec<Option<Chunk>>,
-    /// The first and the last row of each piece, in the order keys.
+    /// Those of all drafts.
     edges: Chunk,
 }
 
-/// `part` is one partition.
-pub(super) fn evaluate(window: &Window, part: Part, resources: &Arc<Resources>) -> Result<Chunks> {
-    let (mut pieces, mut store) = (Vec::<Piece>::new(), Store::new(resources));
-    let (mut edges, mut summaries) = (Vec::<Chunk>::new(), Some(vec![Vec::new(); window.calls.len()]));
-    let keys: Vec<_> = window.order_by.iter().map(|key| key.column).collect();
-    let (mut ranks, mut rows) = (0, 0);
-    for chunk in sorted_chunks(part, &window.order_by, resources) {
-        let (chunk, index) = (chunk?, pieces.len());
-        let own_keys = Chunk { rows: chunk.rows, columns: chunk.select(&keys) };
-        edges.push(own_keys.take(vec![0, narrow(chunk.rows - 1)])?.trimmed()?);
-        let goes_on = index > 0 && !changes(&Chunk::concat(&edges[index - 1..])?)?[2];
-        let tied = if goes_on { pieces[index - 1].tied.start } else { index }..index + 1;
-        pieces.push(Piece { rows: rows..rows + chunk.rows as u64, ranks_before: ranks - u64::from(goes_on), tied });
-        ranks += changes(&own_keys)?.iter().filter(|&&starts| starts).count() as u64 - u64::from(goes_on);
-        rows += chunk.rows as u64;
-        summaries = summaries.map(|summaries| summarized(summaries, window, &chunk)).transpose()?.flatten();
-        store.push(chunk)?;
+impl Window {
+    fn offsets(&self) -> impl Iterator<Item = (FrameUnits, i128)> {
+        let of_call = |call: &WindowCall| match (call, call.frame()) {
+            (_, Some(frame)) => [frame.start, frame.end].map(|bound| Some((frame.units, frame.distance(bound)?))),
+            (WindowCall::Shift { offset, .. }, _) => [Some((FrameUnits::Rows, (*offset).into())), None],
+            _ => [None; 2],
+        };
+        self.calls.iter().flat_map(of_call).flatten()
     }
-    for peers in pieces.chunk_by_mut(|a, b| a.tied.start == b.tied.start) {
-        let tied = peers[0].tied.start..peers[0].tied.start + peers.len();
-        peers.iter_mut().for_each(|piece| piece.tied = tied.clone());
+
+    /// The longest offset, if all are of few rows. Then pieces are quicker than the whole partition.
+    pub(super) fn short_reach(&self) -> Option<usize> {
+        let rows = |(units, offset): (_, i128)| {
+            Some(offset.unsigned_abs()).filter(|&rows| units == FrameUnits::Rows && rows <= NEAR_ROWS)
+        };
+        self.offsets().try_fold(0, |most, offset| Some(rows(offset)?.max(most)))?.try_into().ok()
     }
-    let Some(summaries) = summaries else {
-        let all = Chunk::concat(&(0..pieces.len()).map(|index| store.get(index)).collect::<Result<Vec<_>>>()?)?;
-        let (partition, peers) = (Arrangement::as_given(all.rows).breaks, peer_breaks(window, &all)?);
-        return Ok(Box::new(std::iter::once(window.evaluate(all, &partition, &peers))));
+}
+
+/// Queues the work on `part`, which is one partition.
+pub(super) fn evaluate(window: &Window, part: Part, resources: &Arc<Resources>, queue: &Queue) -> Result<()> {
+    let ranges = match &window.order_by[..] {
+        [] => vec![KeyRange { part, is_tied: true }],
+        keys => split(part, keys, resources)?,
     };
-    let summaries = summaries.iter().map(|rows| (!rows.is_empty()).then(|| Chunk::concat(rows)).transpose());
-    let (summaries, edges) = (summaries.collect::<Result<_>>()?, Chunk::concat(&edges)?);
-    let pieces = Pieces { window: window.clone(), pieces, store, summaries, edges };
-    Ok(Box::new((0..pieces.pieces.len()).map(move |index| pieces.evaluate(index))))
+    let shared = Arc::new((window.clone(), Store::new(resources), Arc::clone(resources)));
+    let sort = |(nth, range, shared): (usize, _, Arc<(Window, Store, _)>)| {
+        let (window, store, resources) = &*shared;
+        let drafts = sorted_chunks(range, &window.order_by, resources).map(|chunk| Draft::new(chunk?, window, store));
+        Ok((nth, drafts.collect::<Result<Vec<_>>>()?))
+    };
+    let ranges = ranges.into_iter().enumerate().map(|(nth, range)| (nth, range, Arc::clone(&shared))).collect();
+    queue.map_then(ranges, sort, move |mut sorted, queue| {
+        sorted.sort_by_key(|&(nth, _)| nth);
+        let (window, drafts) = (&shared.0, Vec::from_iter(sorted.into_iter().flat_map(|(_, drafts)| drafts)));
+        if drafts.iter().any(|draft| draft.summaries.is_none()) {
+            let all = Chunk::concat(&drafts.into_iter().map(|draft| draft.stored.read()).collect::<Result<Vec<_>>>()?)?;
+            let (partition, peers) = (Arrangement::as_given(all.rows).breaks, peer_breaks(window, &all)?);
+            return Ok(Box::new(std::iter::once(window.evaluate(all, &partition, &peers))));
+        }
+        let pieces = Arc::new(Pieces::new(window, drafts)?);
+        // The queue starts from the end.
+        for (index, pieces) in (0..pieces.pieces.len()).rev().zip(std::iter::repeat(pieces)) {
+            queue.add(move |_| Ok(Box::new(std::iter::once(pieces.evaluate(index)))));
+        }
+        no_rows()
+    });
+    Ok(())
+}
+
+impl Draft {
+    fn new(sorted: Chunk, window: &Window, store: &Store) -> Result<Self> {
+        let (rows, keys) = (sorted.rows, order_keys(window, &sorted));
+        let summaries = window.calls.iter().map(|call| summary(call, &sorted)).collect::<Result<Vec<_>>>()?;
+        let is_small = |summary: &Chunk| Footprint::of(&summary.columns) <= SUMMARY_BYTES + rows / 8;
+        Ok(Self {
+            rows,
+            ranks: changes(&keys)?.iter().filter(|&&starts| starts).count() as u64,
+            edges: keys.take(vec![0, narrow(rows - 1)])?.trimmed()?,
+            summaries: summaries.iter().flatten().all(is_small).then_some(summaries),
+            stored: store.keep(sorted)?,
+        })
+    }
 }
 
 /// Whether each row differs from the one before.
@@ -82,37 +129,55 @@ fn changes(keys: &Chunk) -> Result<Vec<bool>> {
     Ok(Arrangement::of_clusters(keys, &all, &all)?.breaks)
 }
 
-fn peer_breaks(window: &Window, sorted: &Chunk) -> Result<Vec<bool>> {
-    let columns = window.order_by.iter().map(|key| Arc::clone(&sorted.columns[key.column])).collect();
-    changes(&Chunk { rows: sorted.rows, columns })
+fn order_keys(window: &Window, chunk: &Chunk) -> Chunk {
+    Chunk { rows: chunk.rows, columns: chunk.select(&Vec::from_iter(window.order_by.iter().map(|key| key.column))) }
 }
 
-/// Adds the summaries of one piece. `None` if one is so large that nothing would be gained.
-fn summarized(mut summaries: Vec<Vec<Chunk>>, window: &Window, piece: &Chunk) -> Result<Option<Vec<Vec<Chunk>>>> {
-    for (call, summaries) in window.calls.iter().zip(&mut summaries) {
-        let is_open = |frame: Frame| [frame.start, frame.end].iter().any(|&bound| frame.distance(bound).is_none());
-        let columns = match call {
-            _ if !call.frame().is_some_and(is_open) => continue,
-            WindowCall::Aggregate(aggregate, _) => {
-                states_of(&*aggregate.function, &call.arguments(piece), &vec![0; piece.rows], 1)?
-            }
-            _ => vec![call.over(&call.arguments(piece), std::slice::from_ref(&(0..narrow(piece.rows))))?],
-        };
-        let summary = Chunk { rows: 1, columns }.trimmed()?;
-        if Footprint::of(&summary.columns) > SUMMARY_BYTES + piece.rows / 8 {
-            return Ok(None);
+fn peer_breaks(window: &Window, sorted: &Chunk) -> Result<Vec<bool>> {
+    changes(&order_keys(window, sorted))
+}
+
+/// `None` for a call that needs none.
+fn summary(call: &WindowCall, piece: &Chunk) -> Result<Option<Chunk>> {
+    let is_open = |frame: Frame| [frame.start, frame.end].iter().any(|&bound| frame.distance(bound).is_none());
+    let columns = match call {
+        _ if !call.frame().is_some_and(is_open) => return Ok(None),
+        WindowCall::Aggregate(aggregate, _) => {
+            states_of(&*aggregate.function, &call.arguments(piece), &vec![0; piece.rows], 1)?
         }
-        summaries.push(summary);
-    }
-    Ok(Some(summaries))
+        _ => vec![call.over(&call.arguments(piece), std::slice::from_ref(&(0..narrow(piece.rows))))?],
+    };
+    Chunk { rows: 1, columns }.trimmed().map(Some)
 }
 
 impl Pieces {
+    fn new(window: &Window, drafts: Vec<Draft>) -> Result<Self> {
+        let edges = Chunk::concat(&Vec::from_iter(drafts.iter().map(|draft| draft.edges.clone())))?;
+        let summaries = (0..window.calls.len()).map(|call| {
+            let rows: Option<Vec<_>> = drafts.iter().map(|draft| draft.summaries.as_ref()?[call].clone()).collect();
+            rows.map(|rows| Chunk::concat(&rows)).transpose()
+        });
+        let summaries = summaries.collect::<Result<_>>()?;
+
+        let (mut pieces, mut ranks, mut start, starts_anew) = (Vec::new(), 0, 0, changes(&edges)?);
+        for (Draft { stored, rows, ranks: own_ranks, .. }, &[is_new, _]) in
+            drafts.into_iter().zip(starts_anew.as_chunks().0)
+        {
+            let (ranks_before, rows) = (ranks - u64::from(!is_new), start..start + rows as u64);
+            (ranks, start) = (ranks_before + own_ranks, rows.end);
+            pieces.push(Piece { stored, rows, ranks_before, tied: 0..0 });
+        }
+        let mut first = 0;
+        for end in (1..=pieces.len()).filter(|&next| starts_anew.get(2 * next) != Some(&false)) {
+            pieces[first..end].iter_mut().for_each(|piece| piece.tied = first..end);
+            first = end;
+        }
+        Ok(Self { window: window.clone(), pieces, summaries, edges })
+    }
+
     fn evaluate(&self, index: usize) -> Result<Chunk> {
         let (piece, near) = (&self.pieces[index], self.within_reach(index)?);
-        let chunks = near.clone().map(|index| self.store.get(index)).collect::<Result<Vec<_>>>()?;
-        let (all, first) = (Chunk::concat(&chunks)?, chunks[..index - near.start].iter().map(|one| one.rows).sum());
-        let own = first..first + chunks[index - near.start].rows;
+        let (all, own) = self.read(index, near.clone())?;
 
         let (last, tied) = (&self.pieces[self.pieces.len() - 1], &self.pieces[piece.tied.clone()]);
         let around = Surroundings {
@@ -145,21 +210,28 @@ impl Pieces {
         self.window.answered(chunk, answers)
     }
 
-    /// The piece, and those that any offset leads to from its rows.
-    fn within_reach(&self, index: usize) -> Result<Range<usize>> {
-        let mut near = index..index + 1;
-        for call in &self.window.calls {
-            let offsets = match (call, call.frame()) {
-                (_, Some(frame)) => [frame.start, frame.end].map(|bound| Some((frame.units, frame.distance(bound)?))),
-                (WindowCall::Shift { offset, .. }, _) => [Some((FrameUnits::Rows, (*offset).into())), None],
-                _ => [None; 2],
-            };
-            for (units, offset) in offsets.into_iter().flatten() {
-                let reached = self.reached(index, units, offset)?;
-                near = near.start.min(reached.start)..near.end.max(reached.end);
+    /// The rows of the pieces `near`, and where among them those of piece `index` are.
+    fn read(&self, index: usize, near: Range<usize>) -> Result<(Chunk, Range<usize>)> {
+        // Without summaries, no frame needs more of a neighbour than an offset reaches.
+        let reach = self.window.short_reach().filter(|_| self.summaries.iter().all(Option::is_none));
+        let (mut chunks, mut own) = (Vec::new(), 0..0);
+        for other in near {
+            let chunk = self.pieces[other].stored.read()?;
+            let reach = reach.filter(|_| other != index).map_or(chunk.rows, |reach| reach.min(chunk.rows));
+            chunks.push(chunk.slice(if other < index { chunk.rows - reach..chunk.rows } else { 0..reach }));
+            if other <= index {
+                own = own.end..own.end + reach;
             }
         }
-        Ok(near)
+        Ok((Chunk::concat(&chunks)?, own))
+    }
+
+    /// The piece, and those that any offset leads to from its rows.
+    fn within_reach(&self, index: usize) -> Result<Range<usize>> {
+        self.window.offsets().try_fold(index..index + 1, |near, (units, offset)| {
+            let reached = self.reached(index, units, offset)?;
+            Ok(near.start.min(reached.start)..near.end.max(reached.end))
+        })
     }
 
     fn reached(&self, index: usize, units: FrameUnits, offset: i128) -> Result<Range<usize>> {

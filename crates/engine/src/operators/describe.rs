@@ -39,6 +39,7 @@ impl Runner {
             Action::Filter => format!("Filter: {}", wording.list(&self.exprs)),
             Action::Group(group_by) => self.grouping(group_by, wording),
             Action::Window(window) => self.window(window, wording),
+            Action::Unnest(unnest) => format!("Lateral view: {}", self.list(&[unnest.column], wording)),
             Action::Sort(keys) => format!("Sort: {}", self.ordering(keys, wording)),
         };
         Some(if self.step.adjacent.is_some() { text + "; rows already together" } else { text })

@@ -46,7 +46,7 @@ fn ask(plan: &LogicalPlan, columns: Vec<bool>) -> Option<LogicalPlan> {
     }
     let operation = Operation::of(plan)?;
     let below = match operation.step.0.action {
-        Action::Project => tolerated(&operation, &columns),
+        Action::Project | Action::Unnest(_) => tolerated(&operation, &columns),
         Action::Filter => {
             tolerated(&operation, &[false]).into_iter().zip(columns).map(|(own, above)| own && above).collect()
         }

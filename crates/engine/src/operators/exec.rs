@@ -53,7 +53,6 @@ impl OperationExec {
     fn plan(runner: Arc<Runner>, input: Arc<dyn ExecutionPlan>) -> Arc<dyn ExecutionPlan> {
         let streams = match &runner.step.action {
             _ if !runner.blocks() => input.output_partitioning().partition_count(),
-            Action::Window(window) if window.partition_by.is_empty() => 1,
             Action::Sort(_) => 1,
             _ => runner.threads,
         };
@@ -69,7 +68,11 @@ impl OperationExec {
     ) -> Result<BoxStream<'static, Result<RecordBatch>>> {
         if !self.runner.blocks() {
             let runner = Arc::clone(&self.runner);
-            let applied = self.input.execute(stream, context)?.map(move |batch| {
+            let mut input = self.input.execute(stream, context)?.boxed();
+            if let Action::Unnest(unnest) = runner.step.action {
+                input = input.map_ok(move |batch| stream::iter(unnest.portions(batch)).map(Ok)).try_flatten().boxed();
+            }
+            let applied = input.map(move |batch| {
                 let _timer = time.timer();
                 runner.apply(&batch?)
             });

@@ -1,4 +1,4 @@
-//! Puts the operators of `skep-aggregate` in the place of DataFusion's grouping, windows, sorts and joins.
+//! Puts the operators of `skep-aggregate` in the place of DataFusion's grouping, windows, sorts, unnesting and joins.
 //!
 //! The rules run once on the optimized plan: first [`join`], and then these, from the bottom up.
 //!
@@ -18,6 +18,7 @@ mod stack;
 mod streams;
 mod top;
 mod translate;
+mod unnest;
 
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::error::Result;
@@ -34,6 +35,9 @@ pub(crate) fn install(plan: LogicalPlan, is_parallel: bool) -> Result<LogicalPla
             LogicalPlan::Aggregate(aggregate) => translate::grouping(aggregate),
             LogicalPlan::Window(window) => translate::window(window),
             LogicalPlan::Extension(extension) => extension.node.as_any().downcast_ref().map(translate::sort),
+            LogicalPlan::Unnest(unnest) => {
+                return Ok(Transformed::yes(translate::unnest(unnest).map_or(step, Operation::into_plan)));
+            }
             LogicalPlan::Filter(filter) => {
                 // DataFusion's filter copies strings to fill its batches, and joins the terms that `sharing` set apart.
                 let step = top::limited(filter).unwrap_or(step);

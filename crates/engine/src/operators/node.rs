@@ -7,6 +7,7 @@ use datafusion::common::DFSchemaRef;
 use datafusion::logical_expr::{Expr, Extension, LogicalPlan, UserDefinedLogicalNodeCore};
 use skep_aggregate::{GroupBy, SortKey, Window};
 
+use super::unnest::Unnest;
 use crate::bridge::Uncompared;
 
 /// What an operation does with the values of its expressions, which it knows by position.
@@ -22,6 +23,8 @@ pub(super) enum Action {
     Window(Window),
     /// The first expressions are the input's columns. It outputs those, as one stream.
     Sort(Vec<SortKey>),
+    /// The expressions are the input's columns.
+    Unnest(Unnest),
 }
 
 #[derive(Clone, Debug)]

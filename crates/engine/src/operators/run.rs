@@ -73,6 +73,10 @@ impl Runner {
             Action::Filter => filter_record_batch(input, as_boolean_array(values.column(0))?)?,
             Action::Group(group_by) => group_by.apply(&values, adjacent)?,
             Action::Window(window) => window.apply(&values, adjacent)?,
+            Action::Unnest(unnest) => {
+                let (columns, rows) = unnest.apply(&values)?;
+                batch_like(self.step.schema.inner(), columns, rows)?
+            }
             Action::Sort(_) => return Err(DataFusionError::Internal("a sort blocks".into())),
         })
     }
@@ -117,7 +121,7 @@ impl Runner {
                     .for_each(|help| drop(tokio::task::spawn_blocking(help)));
                 return Ok(output);
             }
-            Action::Project | Action::Filter => {
+            Action::Project | Action::Filter | Action::Unnest(_) => {
                 return Err(DataFusionError::Internal("this step does not block".into()));
             }
         };

@@ -48,7 +48,7 @@ fn clustered(plan: &LogicalPlan, columns: &[Option<usize>]) -> Option<(LogicalPl
             let output = |adjacent| group_by.keys.iter().position(|key| key == adjacent);
             step.adjacent.as_ref()?.iter().map(output).collect::<Option<_>>()?
         }
-        Action::Sort(_) => return None,
+        Action::Sort(_) | Action::Unnest(_) => return None,
     };
     let adjacent = outputs.into_iter().map(|output| columns.iter().position(|&column| column == Some(output)));
     Some((operation.clone().into_plan(), adjacent.collect::<Option<_>>()?))

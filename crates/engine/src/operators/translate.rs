@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::compute::SortOptions;
-use datafusion::common::ScalarValue;
+use datafusion::common::{NullHandling, ScalarValue};
 use datafusion::logical_expr::expr::{NullTreatment, WindowFunction};
 use datafusion::logical_expr::{
     self as df, AggregateUDF, Expr, GroupingSet, SortExpr, WindowFrame, WindowFrameBound, WindowFrameUnits,
@@ -12,6 +12,7 @@ use datafusion::logical_expr::{
 use skep_aggregate::{Aggregate, Frame, FrameUnits, GroupBy, SortKey, Window, WindowCall};
 
 use super::node::{Action, Operation};
+use super::unnest::Unnest;
 use crate::bridge::HiveAggregate;
 use crate::nodes::InOrder;
 
@@ -93,6 +94,17 @@ pub(super) fn sort(node: &InOrder) -> Operation {
     let mut inputs = Inputs(node.input.schema().columns().into_iter().map(Expr::Column).collect());
     let keys = inputs.sort_keys(&node.keys);
     Operation::new(&Arc::new(node.input.clone()), inputs.0, Action::Sort(keys), node.input.schema())
+}
+
+pub(super) fn unnest(node: &df::Unnest) -> Option<Operation> {
+    let ([(column, list)], []) = (&node.list_type_columns[..], &node.struct_type_columns[..]) else { return None };
+    let keeps_empty = match node.options.null_handling {
+        NullHandling::Drop if list.depth == 1 => false,
+        NullHandling::PreserveAndExpandEmpty if list.depth == 1 => true,
+        _ => return None,
+    };
+    let exprs = node.input.schema().columns().into_iter().map(Expr::Column).collect();
+    Some(Operation::new(&node.input, exprs, Action::Unnest(Unnest { column: *column, keeps_empty }), &node.schema))
 }
 
 fn call(function: &WindowFunction, inputs: &mut Inputs) -> Option<WindowCall> {

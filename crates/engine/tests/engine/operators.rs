@@ -277,6 +277,17 @@ fn sorts() {
 }
 
 #[test]
+fn lateral_views() {
+    check_random(60..65, |rng| {
+        let lists =
+            ["split(t, '/')", "if(b, array(s, t), NULL)", "if(i > 0, map_keys(str_to_map(NULL)), split(s, '1'))"];
+        let view =
+            format!("t LATERAL VIEW {} posexplode({}) v AS place, item", pick(rng, &["", "OUTER"]), pick(rng, &lists));
+        grouped(rng, &["s", "place", "item"], &[], &view)
+    });
+}
+
+#[test]
 fn plans_split_rows_once() {
     let fixture = Fixture::new(&mut Rng::with_seed(0), 500);
     let plan = fixture.explain(
