@@ -11,7 +11,7 @@ use skep_warehouse::{Destination, Target, Transaction, WriteOptions};
 
 use crate::bind::{Binder, Relation};
 use crate::cluster::{self, Driver, Goal, Statement};
-use crate::execute::{self, Execution, Optimized};
+use crate::execute::{self, Execution, Optimized, distinct_losses, write_together};
 use crate::nodes::{InOrder, Reason};
 use crate::{Environment, Result};
 
@@ -90,6 +90,24 @@ impl Plan {
         execution.snapshots().for_each(|snapshot| transaction.has_read(snapshot));
         let options = execution.shape(options, memory);
         execution.write(&transaction.writer(target, options)?)
+    }
+
+    /// Like [`Self::write`] for each of a statement's targets. In one process, those that read the same files share a scan.
+    pub fn write_all(
+        writes: Vec<(Self, Target)>,
+        transaction: &mut Transaction,
+        options: &WriteOptions,
+    ) -> Result<Vec<Loss>> {
+        if writes.len() < 2 || writes.iter().any(|(plan, _)| plan.statement.is_some()) {
+            let each = writes.into_iter().map(|(plan, target)| plan.write(transaction, target, options.clone()));
+            return Ok(distinct_losses(each.collect::<Result<Vec<_>>>()?.into_iter().flatten()));
+        }
+        let mut memory = 0;
+        let optimized = writes.into_iter().map(|(mut plan, target)| {
+            memory = plan.environment.options.set_aside_for_writer();
+            Ok((plan.optimized(&goal_of(&target.destination))?, plan.environment, target))
+        });
+        write_together(optimized.collect::<Result<_>>()?, transaction, options, memory)
     }
 
     /// The steps that the query takes in one process, last first. With `analyze` it is run, and each shows its figures.

@@ -1,8 +1,10 @@
 use std::sync::Arc;
 
+use arrow::array::{ArrayRef, AsArray, Int64Array, RecordBatch};
 use arrow::compute::kernels::cmp::lt;
+use arrow::datatypes::Int64Type;
 use fastrand::Rng;
-use skep_aggregate::{Alone, HashJoin, Join, JoinColumn, JoinCondition, JoinSide};
+use skep_aggregate::{Alone, HashJoin, Join, JoinColumn, JoinCondition, JoinSide, Resources};
 
 use crate::data::{KINDS, Kind, Table, assert_same_rows, read, resources};
 
@@ -81,6 +83,43 @@ impl Query {
             }
         }
         answer
+    }
+}
+
+/// Enough rows for several threads to build the table, or for its parts to be split again.
+#[test]
+fn threads_that_build_one_table_lose_no_row() {
+    const ROWS: i64 = 140_000;
+    let batch = |rows: std::ops::Range<i64>, key: fn(i64) -> i64| {
+        let column = |values: Vec<i64>| Arc::new(Int64Array::from(values)) as ArrayRef;
+        RecordBatch::try_from_iter([("key", column(rows.clone().map(key).collect())), ("row", column(rows.collect()))])
+            .unwrap()
+    };
+    let batches = |key| (0..ROWS).step_by(7000).map(move |start| batch(start..start + 7000, key));
+    let side = JoinSide { schema: batch(0..0, |row| row).schema(), keys: vec![0], alone: Alone::Never };
+    let output = vec![JoinColumn::Input { side: 0, column: 1 }, JoinColumn::Input { side: 1, column: 0 }];
+    let join = Join { sides: [side.clone(), side], pairs: true, nulls_match: false, condition: None, output };
+    let held_key = |row| if row % 3 == 0 { row % 10 } else { row % 50_000 };
+    for memory in [1 << 30, 1 << 17] {
+        let run = HashJoin::new(join.clone(), &Resources::new(memory, 2, std::env::temp_dir())).unwrap();
+        let mut sink = run.sink();
+        batches(held_key).for_each(|batch| run.gather(&mut sink, &batch).unwrap());
+        let built = run.build(vec![sink]).unwrap();
+        let probe = |half: usize| {
+            let mut sink = built.sink();
+            let own = batches(|row| row).skip(half).step_by(2);
+            (Vec::from_iter(own.flat_map(|batch| built.probe(&mut sink, &batch).unwrap())), sink)
+        };
+        let (got, sinks): (Vec<_>, Vec<_>) = std::thread::scope(|scope| {
+            [0, 1].map(|half| scope.spawn(move || probe(half))).into_iter().map(|thread| thread.join().unwrap()).unzip()
+        });
+        let mut pairs = Vec::new();
+        for batch in got.into_iter().flatten().chain(built.finish(sinks)).map(Result::unwrap) {
+            let values = |column: usize| batch.column(column).as_primitive::<Int64Type>().values().iter().copied();
+            pairs.extend(values(0).zip(values(1)));
+        }
+        pairs.sort_unstable();
+        assert!(pairs.into_iter().eq((0..ROWS).map(|row| (row, held_key(row)))), "in {memory} bytes");
     }
 }
 

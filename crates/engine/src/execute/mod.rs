@@ -4,6 +4,7 @@ mod explain;
 mod planner;
 mod sort_memory;
 mod threads;
+mod together;
 
 use std::sync::Arc;
 
@@ -26,6 +27,7 @@ use tokio::task::JoinSet;
 pub(crate) use self::explain::{Wording, counted, size};
 pub(crate) use self::threads::STACK_BYTES;
 use self::threads::{Threads, broke_off};
+pub(crate) use self::together::write_together;
 use crate::order::{self, Want};
 use crate::scan::{Listed, Reader, list_files};
 use crate::sharing::share_work;
@@ -149,8 +151,13 @@ impl Execution {
 
     /// Gives each stream to a worker of `writer`, on the thread that computes it.
     pub fn write(self, writer: &Arc<PartitionedWriter>) -> Result<Vec<Loss>> {
-        let (start, writer) = (self.start(self.streams()), Arc::clone(writer));
-        self.threads.run(&self.monitor, async move {
+        self.threads.run(&self.monitor, self.writing(Arc::clone(writer)))?;
+        Ok(self.losses())
+    }
+
+    fn writing(&self, writer: Arc<PartitionedWriter>) -> impl Future<Output = Result<()>> + Send + use<> {
+        let start = self.start(self.streams());
+        async move {
             let mut tasks = JoinSet::new();
             for mut stream in start()? {
                 let mut worker = writer.worker();
@@ -166,8 +173,7 @@ impl Execution {
                 outcome?;
             }
             Ok(())
-        })?;
-        Ok(self.losses())
+        }
     }
 
     pub fn explain(self, analyze: bool) -> Result<String> {

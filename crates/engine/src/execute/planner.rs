@@ -73,6 +73,9 @@ impl ExtensionPlanner for OurNodes {
     ) -> Result<Option<Arc<dyn ExecutionPlan>>> {
         let node = node.as_any();
         Ok(if let Some(scan) = node.downcast_ref::<Scan>() {
+            if let Some(tap) = scan.listed.0.tap.get() {
+                return tap.to_physical(scan).map(Some);
+            }
             let reader = Arc::new(Reader::new(scan, &self.environment)?);
             self.readers.lock().unwrap_or_else(PoisonError::into_inner).push(Arc::clone(&reader));
             Some(reader.to_physical(session.config().target_partitions()))

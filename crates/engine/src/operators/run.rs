@@ -34,7 +34,7 @@ pub(super) struct Runner {
 }
 
 /// A batch with `schema`, but for the columns that are dictionaries.
-pub(super) fn batch_like(schema: &SchemaRef, columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
+pub(crate) fn batch_like(schema: &SchemaRef, columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
     let is_dictionary = |column: &ArrayRef| matches!(column.data_type(), DataType::Dictionary(..));
     let mut schema = Arc::clone(schema);
     if columns.iter().any(is_dictionary) {

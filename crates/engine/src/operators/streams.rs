@@ -56,7 +56,7 @@ impl<T: Send + 'static> Once<T> {
 ///
 /// Streams that were woken together start on one thread, in a slot that no other can take from. Tokio's `yield_now`
 /// would not help: it parks a task where none can take it either, until the busy one next gives way.
-async fn spread_out() {
+pub(super) async fn spread_out() {
     let mut has_yielded = false;
     let step = |context: &mut Context| {
         if std::mem::replace(&mut has_yielded, true) {

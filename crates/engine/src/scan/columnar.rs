@@ -5,12 +5,12 @@ use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use arrow::array::RecordBatch;
 use jiff::tz::TimeZone;
 use skep_parquet::ParquetFile;
-use skep_types::read::{Cause, ColumnarFile, ReadError, Request};
+use skep_types::read::{Cause, ColumnarFile, Filter, ReadError, Request};
 
 use crate::{Monitor, Result};
 
@@ -42,14 +42,13 @@ impl Entry {
 
 pub(super) struct Queue {
     files: Vec<Entry>,
-    request: Request,
     monitor: Arc<Monitor>,
     state: Mutex<State>,
 }
 
-#[derive(Default)]
 struct State {
-    next_file: usize,
+    request: Arc<Request>,
+    unopened: VecDeque<usize>,
     parts: VecDeque<Part>,
 }
 
@@ -57,13 +56,30 @@ struct Part {
     file_index: usize,
     file: Arc<dyn ColumnarFile>,
     index: usize,
+    request: Arc<Request>,
     /// Its share of the file's size, for the progress.
     bytes: u64,
 }
 
 impl Queue {
     pub fn new(files: Vec<Entry>, request: Request, monitor: Arc<Monitor>) -> Self {
-        Self { files, request, monitor, state: Mutex::default() }
+        let state = State { request: Arc::new(request), unopened: (0..files.len()).collect(), parts: VecDeque::new() };
+        Self { files, monitor, state: Mutex::new(state) }
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn add_filters(&self, filters: impl Iterator<Item = Filter>) {
+        Arc::make_mut(&mut self.lock().request).filters.extend(filters);
+    }
+
+    pub fn keep_files(&self, is_wanted: impl Fn(usize) -> bool) {
+        self.lock().unopened.retain(|&file| {
+            self.monitor.has_read(if is_wanted(file) { 0 } else { self.files[file].size });
+            is_wanted(file)
+        });
     }
 
     /// One thread's batches, each with the index of its file.
@@ -79,35 +95,35 @@ impl Queue {
                 current = None;
                 let Some(part) = self.next_part()? else { return Ok(None) };
                 self.monitor.has_read(part.bytes);
-                current = Some((part.file_index, part.file.read(part.index, &self.request)?));
+                current = Some((part.file_index, part.file.read(part.index, &part.request)?));
             }
         };
         std::iter::from_fn(move || next().transpose())
     }
 
     fn next_part(&self) -> Result<Option<Part>> {
-        let lock = || self.state.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut state = lock();
+        let mut state = self.lock();
         loop {
             if let Some(part) = state.parts.pop_front() {
                 return Ok(Some(part));
             }
             self.monitor.check()?;
-            let file_index = state.next_file;
-            let Some(entry @ Entry { size, open, .. }) = self.files.get(file_index) else { return Ok(None) };
-            state.next_file += 1;
+            let Some(file_index) = state.unopened.pop_front() else { return Ok(None) };
+            let entry @ Entry { size, open, .. } = &self.files[file_index];
+            let request = Arc::clone(&state.request);
             let held = (*size > SHARED_BYTES).then_some(state);
             let file = open()?;
-            let parts = entry.parts(file.as_ref(), &self.request);
+            let parts = entry.parts(file.as_ref(), &request);
             if parts.is_empty() {
                 self.monitor.has_read(*size);
             }
             let bytes = size / parts.len().max(1) as u64;
-            state = held.unwrap_or_else(lock);
+            state = held.unwrap_or_else(|| self.lock());
             state.parts.extend(parts.into_iter().map(|index| Part {
                 file_index,
                 file: Arc::clone(&file),
                 index,
+                request: Arc::clone(&request),
                 bytes,
             }));
         }

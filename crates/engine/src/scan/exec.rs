@@ -13,12 +13,12 @@ use datafusion::physical_plan::metrics::{BaselineMetrics, ExecutionPlanMetricsSe
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties, StatisticsArgs};
 
-use super::{Reader, Source};
+use super::{Listed, Reader, Source};
 use crate::execute::Wording;
 use crate::nodes::plain_properties;
 
 /// Less than this is read before a second thread has started.
-const PARALLEL_BYTES: u64 = 256 << 10;
+pub(super) const PARALLEL_BYTES: u64 = 256 << 10;
 
 struct ScanExec {
     reader: Arc<Reader>,
@@ -26,17 +26,27 @@ struct ScanExec {
     metrics: ExecutionPlanMetricsSet,
 }
 
+impl Listed {
+    pub(super) fn streams(&self, threads: usize) -> usize {
+        if self.in_order || self.bytes < PARALLEL_BYTES { 1 } else { threads }
+    }
+}
+
 impl Reader {
+    /// The reader of `plan`, if that is a scan.
+    pub fn of(plan: &dyn ExecutionPlan) -> Option<&Arc<Self>> {
+        Some(&plan.downcast_ref::<ScanExec>()?.reader)
+    }
+
     pub fn to_physical(self: &Arc<Self>, threads: usize) -> Arc<dyn ExecutionPlan> {
-        let streams = if self.listed.in_order || self.listed.bytes < PARALLEL_BYTES { 1 } else { threads };
-        let properties = plain_properties(Arc::clone(&self.schema), streams);
+        let properties = plain_properties(Arc::clone(&self.schema), self.listed.streams(threads));
         Arc::new(ScanExec { reader: Arc::clone(self), properties, metrics: ExecutionPlanMetricsSet::new() })
     }
 }
 
 /// The line of `plan` in EXPLAIN, if it is a scan.
 pub(crate) fn describe(plan: &dyn ExecutionPlan, wording: &mut Wording) -> Option<String> {
-    let Reader { listed, schema, .. } = plan.downcast_ref::<ScanExec>()?.reader.as_ref();
+    let Reader { listed, schema, .. } = Reader::of(plan)?.as_ref();
     let names = schema.fields().iter().map(|field| field.name());
     if let Source::Table { table, .. } = listed.source.as_ref()
         && wording.has_several_tables

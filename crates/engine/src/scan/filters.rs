@@ -1,5 +1,6 @@
 //! Finds the filters that a columnar file's statistics can answer.
 
+use arrow::array::ArrayRef;
 use arrow::datatypes::Schema;
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{BinaryExpr, Expr, Operator};
@@ -28,7 +29,7 @@ pub(super) fn statistics_test(filter: &Expr, schema: &Schema) -> Option<(usize, 
     }
 }
 
-fn members(test: Test) -> Option<Vec<Constant>> {
+pub(super) fn members(test: Test) -> Option<Vec<Constant>> {
     match test {
         Test::Compare(Comparison::Equal, constant) => Some(vec![constant]),
         Test::In(constants) => Some(constants),
@@ -50,7 +51,16 @@ fn comparison(op: Operator) -> Option<Comparison> {
 
 /// The binder gave both sides of a comparison one type, so a decimal is at the column's scale.
 fn constant(expr: &Expr) -> Option<Constant> {
-    Some(match expr.as_literal()? {
+    constant_of(expr.as_literal()?)
+}
+
+/// The value of a row, unless it is NULL or of a type that has no statistics.
+pub(crate) fn constant_at(array: &ArrayRef, row: usize) -> Option<Constant> {
+    constant_of(&ScalarValue::try_from_array(array, row).ok()?)
+}
+
+fn constant_of(value: &ScalarValue) -> Option<Constant> {
+    Some(match value {
         ScalarValue::Boolean(value) => Constant::Boolean((*value)?),
         ScalarValue::Int8(value) => Constant::Integer((*value)?.into()),
         ScalarValue::Int16(value) => Constant::Integer((*value)?.into()),

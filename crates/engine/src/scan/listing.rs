@@ -73,6 +73,7 @@ pub(super) fn of_size(scan: &TableScan, rows: &TableRows, bytes: u64) -> Listed 
         bytes,
         in_order,
         dealt: Default::default(),
+        tap: Default::default(),
     }
 }
 

@@ -5,15 +5,19 @@
 //! streams pull work from one queue, so a block of text or a row group stays on one thread from here to the sink.
 
 mod columnar;
+mod common;
 mod exec;
 mod filters;
 mod listing;
 mod node;
 mod reader;
 mod share;
+mod tee;
 mod text_pass;
 
+pub(crate) use common::{Company, share_scans};
 pub(crate) use exec::describe;
+pub(crate) use filters::constant_at;
 pub(crate) use listing::list_files;
 pub(crate) use node::{BYTES_A_VALUE, Listed, Scan};
 pub(crate) use reader::Reader;

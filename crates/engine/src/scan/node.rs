@@ -1,7 +1,7 @@
 //! A scan whose files are known, as a step of a logical plan.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use datafusion::common::DFSchemaRef;
 use datafusion::logical_expr::{Expr, Extension, LogicalPlan, UserDefinedLogicalNodeCore};
@@ -10,6 +10,7 @@ use skep_warehouse::Snapshot;
 
 use super::Source;
 use super::share::Dealt;
+use super::tee::Tap;
 use crate::bridge::Uncompared;
 use crate::cluster::Inbox;
 use crate::execute::{counted, size};
@@ -31,6 +32,8 @@ pub(crate) struct Listed {
     /// Whether one thread must read them.
     pub(super) in_order: bool,
     pub(super) dealt: Dealt,
+    /// Set if its rows come from a pass that other queries share.
+    pub tap: OnceLock<Tap>,
 }
 
 impl Listed {
@@ -86,7 +89,19 @@ impl Scan {
     pub fn received(inbox: Inbox, schema: DFSchemaRef, rows: u64) -> LogicalPlan {
         let source = Arc::new(Source::Received { inbox: Arc::new(inbox), rows });
         let (projection, (snapshot, tests, dealt)) = ((0..schema.fields().len()).collect(), Default::default());
-        Self::plan(Arc::new(Listed { source, snapshot, projection, tests, bytes: 0, in_order: true, dealt }), schema)
+        Self::plan(
+            Arc::new(Listed {
+                source,
+                snapshot,
+                projection,
+                tests,
+                bytes: 0,
+                in_order: true,
+                dealt,
+                tap: OnceLock::new(),
+            }),
+            schema,
+        )
     }
 
     pub fn of(step: &LogicalPlan) -> Option<&Self> {

@@ -10,14 +10,14 @@ use arrow::array::{ArrayRef, DictionaryArray, RecordBatch, RecordBatchOptions, S
 use arrow::datatypes::{Field, Schema, SchemaRef};
 use skep_text::{Counts, ReadOptions, Report, TextScan};
 use skep_types::Column;
-use skep_types::read::{Filter, Request, Wanted};
+use skep_types::read::{Filter, Request, Statistics, Test, Wanted};
 use skep_warehouse::{DataFile, FileFormat, Snapshot, Table};
 
 use super::columnar::{Entry, Queue, opener};
 use super::listing::partition_values;
 use super::node::Listed;
 use super::share::part_name;
-use super::{Scan, Source};
+use super::{Scan, Source, constant_at};
 use crate::cluster::Inbox;
 use crate::{Environment, Monitor, Result};
 
@@ -107,6 +107,33 @@ impl Reader {
             }
         }
         all
+    }
+
+    /// Lets ORC and Parquet files that are yet to be opened skip rows whose `column` fails any of `tests`.
+    pub fn narrow(&self, column: usize, tests: &[Test]) {
+        let queues = self.runs.iter().filter_map(|(first_file, run)| match run {
+            Run::Columnar(queue) => Some((first_file, queue)),
+            _ => None,
+        });
+        match (self.origins.get(column), &self.listed.snapshot) {
+            (Some(&Origin::File(column)), _) => {
+                queues.for_each(|(_, queue)| {
+                    queue.add_filters(tests.iter().map(|test| Filter { column, test: test.clone() }))
+                });
+            }
+            (Some(Origin::Partition(values)), Some(snapshot)) => {
+                let may_match = |partition| {
+                    let (value, only_nulls) = (constant_at(values, partition), values.is_null(partition));
+                    let statistics = Statistics { min: value.clone(), max: value, no_nulls: !only_nulls, only_nulls };
+                    tests.iter().all(|test| test.may_match(&statistics))
+                };
+                let wanted: Vec<_> = (0..values.len()).map(may_match).collect();
+                queues.for_each(|(first, queue)| {
+                    queue.keep_files(|file| wanted[snapshot.files()[first + file].partition])
+                });
+            }
+            _ => {}
+        }
     }
 
     /// One thread's share of the rows.

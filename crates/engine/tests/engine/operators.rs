@@ -234,6 +234,32 @@ fn grouping_sets() {
     });
 }
 
+/// Narrow ranges of `id` let the scan of the other side skip row groups.
+#[test]
+fn joins() {
+    check_random(100..110, |rng| {
+        let (first, kind) = (rng.u16(..500), pick(rng, &["", "", "LEFT", "RIGHT", "FULL", "LEFT SEMI"]));
+        let few = [format!("id BETWEEN {first} AND {first} + 9"), "id % 61 = 7".to_owned(), "id < 0".to_owned()];
+        let few = format!("(SELECT * FROM t WHERE {})", few[rng.usize(..5) / 2]);
+        let all = pick(
+            rng,
+            &["t", "t", "(SELECT * FROM t UNION ALL SELECT * FROM t WHERE i > 0)", "(SELECT * FROM t LIMIT 400)"],
+        );
+        let all = match rng.u8(..4) {
+            0 => format!("(SELECT {} FROM t p FULL JOIN t q ON p.id = q.id + 200)", pick(rng, &["p.*", "q.*"])),
+            _ => all.to_owned(),
+        };
+        let (left, right) = if rng.bool() { (few, all) } else { (all, few) };
+        let keys = (0..rng.usize(1..3)).map(|_| {
+            let key = pick(rng, &["id", "id", "id", "n", "i", "x", "m", "d", "b", "s", "t"]);
+            format!("l.{key} {} r.{key}", pick(rng, &["=", "=", "=", "<=>"]))
+        });
+        let (on, more) = (keys.collect::<Vec<_>>().join(" AND "), pick(rng, &["", "", "AND l.n <= r.n"]));
+        let right_columns = if kind == "LEFT SEMI" { "" } else { ", r.id AS rid, r.t AS rt" };
+        format!("SELECT l.id, l.s {right_columns} FROM {left} l {kind} JOIN {right} r ON {on} {more}")
+    });
+}
+
 #[test]
 fn windows() {
     check_random(20..30, |rng| {

@@ -57,14 +57,8 @@ impl Session {
         }
         let names: Vec<_> = writes.iter().map(Write::name).collect();
         let mut transaction = self.warehouse.begin();
-        let mut losses = Vec::new();
-        for Write { plan, target } in writes {
-            for loss in plan.write(&mut transaction, target, self.write_options())? {
-                if !losses.contains(&loss) {
-                    losses.push(loss);
-                }
-            }
-        }
+        let writes = writes.into_iter().map(|Write { plan, target }| (plan, target)).collect();
+        let losses = Plan::write_all(writes, &mut transaction, &self.write_options())?;
         self.interrupter.check()?;
         let summaries = transaction.commit()?;
         report_losses(losses, listener)?;

@@ -8,6 +8,7 @@ mod embedding;
 mod explain;
 mod extending;
 mod results;
+mod scans;
 
 use skep::Session;
 use tempfile::TempDir;

@@ -4,6 +4,9 @@
 
 mod estimate;
 mod exec;
+mod narrowing;
+mod run;
+mod translate;
 
 use std::collections::HashSet;
 use std::fmt;
