@@ -41,7 +41,7 @@ pub use arrow;
 pub use backfill::Backfill;
 pub use bench::{Benchmark, Measurement, Trial};
 pub use compact::{Compact, Compacted};
-pub use convert::{Convert, ConvertInput, Converted, MaxRejects, OutputFormat};
+pub use convert::{Convert, ConvertInput, Converted, MaxRejects, OutputFormat, Repeats};
 pub use error::{Error, ErrorKind, Place, Result};
 pub use files::{Files, InspectedColumn, InspectedSchema, Inspection, SMALL_FILE_BYTES, Size};
 pub use listener::{Event, Header, Listener, Notice, Outcome, QueryResult, ResultKind, Rows};

@@ -52,4 +52,4 @@ pub use format::{
 };
 pub use input::{Input, Source, expand};
 pub use report::{Counts, Fault, Loss, Policy, Reject, RejectSink, Report};
-pub use scan::{Decoder, MAX_LINE_BYTES, ReadOptions, TextScan, Worker};
+pub use scan::{Decoder, MAX_LINE_BYTES, ReadOptions, TextScan, Watcher, Worker};

@@ -8,7 +8,7 @@ use clap::{ArgGroup, Args};
 use indicatif::{DecimalBytes, HumanCount, ProgressBar, ProgressStyle};
 use skep::text::infer::Guess;
 use skep::text::{Charset, Csv, Delimited, Layout, LogFormat, TextFormat};
-use skep::{Convert, ConvertInput, Converted, Interrupter, MaxRejects, OutputFormat, Session};
+use skep::{Convert, ConvertInput, Converted, Interrupter, MaxRejects, OutputFormat, Repeats, Session};
 
 use crate::console::{Console, tell};
 use crate::failure::{Result, usage};
@@ -137,6 +137,9 @@ struct WritingFlags {
     /// Drop rows of other sources with --overwrite; load a changed copy of an earlier source
     #[arg(long)]
     force: bool,
+    /// Lines that another file had too: `skip` them as copies, or `load` them as other events
+    #[arg(long, value_name = "WHAT", default_value = "check")]
+    repeats: Repeats,
 }
 
 /// Reads escapes as a HiveQL string does.
@@ -219,7 +222,8 @@ pub fn reading_job(inputs: Vec<PathBuf>, layout: &LayoutFlags, reading: &Reading
 }
 
 fn job(Flags { inputs, to, table, layout, reading, writing, .. }: Flags, session: &Session) -> Result<Convert> {
-    let WritingFlags { filter, partition_by, sort_by, format, compression, file_size, overwrite, force } = writing;
+    let WritingFlags { filter, partition_by, sort_by, format, compression, file_size, overwrite, force, repeats } =
+        writing;
     let to = to.unwrap_or_default();
     Ok(Convert {
         table,
@@ -233,6 +237,7 @@ fn job(Flags { inputs, to, table, layout, reading, writing, .. }: Flags, session
         file_size,
         overwrite,
         force,
+        repeats,
         ..reading_job(inputs, &layout, &reading)?
     })
 }

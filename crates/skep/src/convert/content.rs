@@ -65,6 +65,20 @@ impl Content {
         Ok(())
     }
 
+    /// Moves on by so many line ends, or to the end if that comes first.
+    pub fn pass_lines(&mut self, mut lines: u64) -> io::Result<()> {
+        while lines > 0 && !self.is_at_end()? {
+            let text = self.peek(CHUNK_BYTES)?;
+            // A CR at the end of the chunk may be half of a CRLF.
+            let text = text.strip_suffix(b"\r").filter(|rest| !rest.is_empty()).unwrap_or(text);
+            let ends = memchr::memchr2_iter(b'\n', b'\r', text).filter(|&at| !text[at..].starts_with(b"\r\n"));
+            let (count, last) = (1..=lines).zip(ends).last().unwrap_or((0, text.len() - 1));
+            lines -= count;
+            self.pass(last + 1);
+        }
+        Ok(())
+    }
+
     fn pass(&mut self, length: usize) {
         let mut crc = crc32fast::Hasher::new_with_initial(self.point.crc);
         crc.update(&self.ahead[..length]);

@@ -130,8 +130,12 @@ impl InputFile {
         if self.spool.is_some() || age > span {
             return Ok(false);
         }
+        Ok(!self.is_compressed()?)
+    }
+
+    pub fn is_compressed(&self) -> Result<bool> {
         let head = self.read_at(0, usize::try_from(self.found.len().min(16)).unwrap_or_default())?;
-        Ok(Codec::detect(&self.name, &head).map_err(self.failed())?.is_none())
+        Ok(Codec::detect(&self.name, &head).map_err(self.failed())?.is_some())
     }
 
     pub fn failed(&self) -> impl FnOnce(io::Error) -> Error + use<> {

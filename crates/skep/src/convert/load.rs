@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use skep_engine::{Plan, TextFile, TextPass};
-use skep_text::{Counts, Input, Layout, LogFormat, Policy, ReadOptions, TextFormat};
+use skep_text::{Counts, Input, Layout, LogFormat, Policy, ReadOptions, TextFormat, Watcher};
 use skep_types::Column;
 use skep_warehouse::{Destination, Table, Target, Transaction, WriteMode};
 
@@ -17,7 +17,8 @@ use super::inputs::InputStream;
 use super::query::{INPUT, Shape};
 use super::recognize::Frontier;
 use super::rejects::Rejects;
-use super::sources::{Point, Probe, Segment, Stamp, Unended};
+use super::repeats::{Past, Search, Start};
+use super::sources::{Point, Segment, SourceList, Stamp, Unended};
 use super::survey::Pending;
 use super::{Convert, Converted, MaxRejects};
 use crate::{Error, Notice, Result, Session};
@@ -57,6 +58,7 @@ impl Load<'_> {
     pub fn text(
         &mut self,
         format: &TextFormat,
+        list: &SourceList,
         files: &[Pending],
         streams: Vec<(InputStream, Frontier)>,
     ) -> Result<()> {
@@ -64,21 +66,25 @@ impl Load<'_> {
         let described: Vec<_> = files.iter().zip(&growing).map(|(file, &grows)| text_file(file, grows)).collect();
         let is_spooled = files.iter().any(|pending| pending.file.is_spooled());
         let mut inputs = Vec::new();
-        let mut starts: Vec<_> =
-            files.iter().map(|pending| (pending.file.full_name(), pending.frontier.clone())).collect();
+        let mut starts: Vec<_> = files.iter().map(Pending::start).collect();
         for (InputStream { name, content }, frontier) in streams {
             inputs.push(Input::stream(&name, content.into_reader()).checksummed());
-            starts.push((name, frontier));
+            starts.push(Start { shown: name.clone(), name, frontier, past: Past::default() });
         }
+        let search = Search::new(self.job, format, list, &starts);
         let text = |options| {
+            let options = ReadOptions { watcher: Some(search.watch.clone()), ..options };
             let text = TextPass::new(described, inputs, options)?;
             Ok(if is_spooled { text.private(None) } else { text })
         };
         let pass = self.pass(format, text, self.job.max_rejects, "")?;
         self.check_rejects(&pass, format)?;
-        for (index, ((name, frontier), counts)) in starts.into_iter().zip(pass.inputs).enumerate() {
-            let pending = files.get(index);
-            let mut end = after_line_end(&frontier).then(counts.bytes, counts.checksum);
+        for (index, (Start { name, frontier, .. }, counts)) in starts.iter().zip(pass.inputs).enumerate() {
+            let (pending, first_segment) = (files.get(index), self.segments.len());
+            if let Some(pending) = pending.filter(|_| !self.summary.distributed.is_empty()) {
+                search.see_ends(index, &pending.file)?;
+            }
+            let mut end = after_line_end(frontier).then(counts.bytes, counts.checksum);
             if let Some(Pending { file, is_utf16: true, .. }) = pending {
                 end = file
                     .content()
@@ -86,11 +92,18 @@ impl Load<'_> {
                     .map_err(file.failed())?;
             }
             self.summary.known_lines += frontier.lines;
-            let reached = self.note(name, &frontier, end, counts.lines);
+            let reached = self.note(name.clone(), frontier, end, counts.lines);
             match pending {
-                Some(pending) if counts.unread > 0 => self.unended_line(format, pending, reached, counts.unread)?,
+                Some(pending) if counts.unread > 0 => {
+                    let line = self.unended_line(format, pending, reached, counts.unread)?;
+                    search.watch.see(index, u64::MAX, &line);
+                }
                 Some(pending) if counts.bytes > 0 => self.stamps.extend(pending.file.stamp()),
                 _ => {}
+            }
+            let ends = search.conclude(index)?;
+            if let Some((segment, _)) = self.segments.get_mut(first_segment) {
+                segment.ends = ends;
             }
         }
         Ok(())
@@ -98,31 +111,27 @@ impl Load<'_> {
 
     /// Notes the segment from `frontier` to `to`, and returns where that leaves the source.
     fn note(&mut self, name: String, frontier: &Frontier, to: Point, more_lines: u64) -> (Point, u64) {
-        let (from, lines) = (frontier.point, frontier.lines + more_lines);
-        let length = usize::try_from(to.bytes - from.bytes).unwrap_or(usize::MAX).min(frontier.probe.len());
-        if length > 0 {
-            let (probe, load) = (Probe::of(&frontier.probe[..length]), self.transaction.id().into());
-            self.segments.push((Segment { name, from, to, probe, lines, load, unended: None }, None));
-        }
+        let lines = frontier.lines + more_lines;
+        self.segments.extend(Segment::new(name, frontier, to, lines, self.transaction.id()).map(|it| (it, None)));
         (to, lines)
     }
 
     /// A last line without an end may be whole or half written. Unless its log is known to be busy, it is loaded, into
-    /// files of its own that a later run takes back if the line goes on.
+    /// files of its own that a later run takes back if the line goes on. Returns what it loaded.
     fn unended_line(
         &mut self,
         format: &TextFormat,
         pending: &Pending,
         (point, lines): (Point, u64),
         length: u64,
-    ) -> Result<()> {
+    ) -> Result<Vec<u8>> {
         let Pending { file, frontier, .. } = pending;
         if frontier.point.bytes > 0 && file.may_grow(BUSY_FOR)? {
             let note = format!("{}:{}: this line has no end yet, and is left for a later run", file.name, lines + 1);
             self.summary.notes.push(note);
-            return Ok(());
+            return Ok(Vec::new());
         }
-        let mut probe = file.read_at(point.bytes, usize::try_from(length).unwrap_or(usize::MAX))?;
+        let probe = file.read_at(point.bytes, usize::try_from(length).unwrap_or(usize::MAX))?;
         let to = point.then(length, crc32fast::hash(&probe));
         let input = if format.layout == Layout::Log(LogFormat::W3c) {
             // An earlier line names its fields.
@@ -142,15 +151,15 @@ impl Load<'_> {
         if pass.total.rejects > 0 && !is_excused && !limit.allows(before.rejects + pass.total.lines, records) {
             return Err(pass.rejects.too_many(Some(records), &format));
         }
-        probe.truncate(super::content::PROBE_BYTES);
-        self.note(file.full_name(), &Frontier { point, lines, line_end: b"", probe }, to, pass.total.lines);
+        let (line, probe) = (probe.clone(), probe[..probe.len().min(super::content::PROBE_BYTES)].to_vec());
+        self.note(file.full_name(), &Frontier { point, lines, probe, ..Frontier::default() }, to, pass.total.lines);
         if let Some((segment, own_target)) = self.segments.last_mut() {
             segment.unended =
                 Some(Unended { rejected: pass.total.rejects > 0, files: pass.reject_file.into_iter().collect() });
             *own_target = Some(target);
         }
         self.stamps.extend(file.stamp());
-        Ok(())
+        Ok(line)
     }
 
     fn pass(

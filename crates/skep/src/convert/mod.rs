@@ -1,15 +1,18 @@
 //! `convert`: files to a folder of partitioned Parquet or ORC, each line once.
 //!
 //! It is an INSERT in other words: `query` builds the query and `load` runs it. Before that, `complete` infers
-//! what the job leaves open, and `survey` follows each input along the target's source list to find what is new. The
-//! list is committed with the data.
+//! what the job leaves open, and `survey` follows each input along the target's source list to find what is new. While
+//! that is loaded, `repeats` looks in it for lines that came from another source. The list is committed with the data.
 
 mod complete;
 mod content;
+mod ends;
 mod inputs;
+mod kinship;
 mod load;
 mod opening;
 mod options;
+mod overlap;
 mod preview;
 mod provenance;
 mod publish;
@@ -17,9 +20,11 @@ mod query;
 mod recognize;
 mod register;
 mod rejects;
+mod repeats;
 mod sources;
 mod survey;
 mod target;
+mod watch;
 
 use std::collections::HashSet;
 
@@ -27,7 +32,7 @@ use complete::Completed;
 use inputs::InputFile;
 use load::Load;
 use opening::Opening;
-pub use options::{Convert, ConvertInput, Converted, MaxRejects, OutputFormat};
+pub use options::{Convert, ConvertInput, Converted, MaxRejects, OutputFormat, Repeats};
 pub(crate) use provenance::Provenance;
 use query::Shape;
 use skep_text::{Layout, LogFormat, ReadOptions, TextFormat, TextScan};
@@ -92,7 +97,7 @@ impl Session {
         let mut load = Load { session, job, columns, shape, table, transaction, summary, segments, stamps, targets };
         match &job.text {
             _ if survey.files.is_empty() && survey.streams.is_empty() => {}
-            Some(format) => load.text(format, &survey.files, std::mem::take(&mut survey.streams))?,
+            Some(format) => load.text(format, &list, &survey.files, std::mem::take(&mut survey.streams))?,
             None => load.columnar(&survey.files)?,
         }
         let converted = load.publish(list, survey)?;

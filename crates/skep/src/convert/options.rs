@@ -45,6 +45,8 @@ pub struct Convert {
     pub overwrite: bool,
     /// Goes on where rows of other sources would be dropped, or an input is a changed copy of an earlier one.
     pub force: bool,
+    /// What to do with lines that seem to have been loaded from another file.
+    pub repeats: Repeats,
     /// How many rejected lines are too many.
     pub max_rejects: MaxRejects,
 }
@@ -87,6 +89,32 @@ impl FromStr for OutputFormat {
 impl fmt::Display for OutputFormat {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(if *self == Self::Orc { "orc" } else { "parquet" })
+    }
+}
+
+/// What lines are that an input shares with another source, where it is not plainly that source. It parses from
+/// `check`, `skip` or `load`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Repeats {
+    /// A whole copy is passed over with a warning, and anything less certain is refused.
+    #[default]
+    Check,
+    /// They are copies: the input is loaded from the line after them.
+    Skip,
+    /// They are other events with the same text, and are loaded.
+    Load,
+}
+
+impl FromStr for Repeats {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        match name {
+            "check" => Ok(Self::Check),
+            "skip" => Ok(Self::Skip),
+            "load" => Ok(Self::Load),
+            _ => Err(Error::invalid("expected check, skip or load")),
+        }
     }
 }
 

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use skep_warehouse::{DataFile, Written};
 
 use super::Converted;
+use super::ends::Ends;
 use super::load::{Load, REJECTS};
 use super::sources::{Segment, SourceList};
 use super::survey::Survey;
@@ -14,8 +15,9 @@ use crate::{Error, Result};
 
 impl Load<'_> {
     pub fn publish(mut self, before: SourceList, survey: Survey) -> Result<Converted> {
-        let Survey { known, own, mut retracted, copies, stamps, .. } = survey;
+        let Survey { known, notes, outgrown, own, mut retracted, copies, stamps, .. } = survey;
         self.summary.known = known;
+        self.summary.notes.extend(notes);
         self.summary.written = total(self.transaction.prepare()?);
         self.summary.filtered = self.summary.counts.rows.saturating_sub(self.summary.written.rows);
         let overwrites = self.job.overwrite && self.targets > 0;
@@ -25,18 +27,30 @@ impl Load<'_> {
         let mut withdrawn: Vec<_> =
             retracted.iter().flat_map(|&index| self.withdraw(&before.segments[index])).collect();
         let mut list = before.clone();
+        let ended = self.segments.iter().filter(|(segment, _)| segment.unended.is_none());
+        let grown: HashSet<_> = ended.map(|(segment, _)| &segment.name).collect();
+        for (index, _) in outgrown.iter().filter(|(_, name)| grown.contains(name)) {
+            list.segments[*index].ends = Ends::default();
+        }
         let mut replaced = HashSet::new();
         if overwrites {
             let is_own = |index| own.contains(&index) || retracted.contains(&index);
             replaced = self.replace(&mut list, is_own, &mut withdrawn)?;
         }
         let retracted: Vec<_> = retracted.iter().map(|&index| &before.segments[index]).collect();
-        list.segments.retain(|kept| kept.unended.is_none() || !retracted.iter().any(|gone| gone.to == kept.to));
+        list.segments.retain(|kept| {
+            kept.unended.is_none() || !retracted.iter().any(|gone| (gone.to, &gone.name) == (kept.to, &kept.name))
+        });
+        if overwrites {
+            let own: HashSet<_> =
+                own.iter().map(|&index| &before.segments[index]).map(|it| (it.to, &it.name)).collect();
+            let anew: HashSet<_> = self.segments.iter().map(|(segment, _)| (segment.from, segment.to)).collect();
+            list.segments.retain(|old| !anew.contains(&(old.from, old.to)) || !own.contains(&(old.to, &old.name)));
+        }
         for (mut segment, target) in std::mem::take(&mut self.segments) {
             if let Some((unended, target)) = segment.unended.as_mut().zip(target) {
                 unended.files.extend(self.transaction.files(target));
             }
-            list.segments.retain(|old| !overwrites || (old.from, old.to) != (segment.from, segment.to));
             list.segments.push(segment);
         }
         list.segments.extend(copies);

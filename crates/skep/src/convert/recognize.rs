@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::io;
 
 use super::content::{Content, PROBE_BYTES};
+use super::kinship::is_rotation;
 use super::sources::{Point, Probe, Segment};
 
 /// The source list, arranged for following.
@@ -29,6 +30,8 @@ pub(super) struct Frontier {
     pub line_end: &'static [u8],
     /// The bytes after `point`. There are none if all is loaded.
     pub probe: Vec<u8>,
+    /// Whether those are all that is left.
+    pub is_short: bool,
 }
 
 #[derive(Default)]
@@ -40,6 +43,35 @@ pub(super) struct Recognized {
     pub retracted: Vec<usize>,
     /// A segment that begins at the frontier as the input does, but of which the input is a cut or changed copy.
     pub diverged: Option<usize>,
+}
+
+impl Frontier {
+    pub fn has_more(&self) -> bool {
+        self.probe.len() > self.line_end.len()
+    }
+}
+
+impl Recognized {
+    /// Where several sources had the same text and the input is one of them, the others' segments are not its own.
+    pub fn leave_out_twins(&mut self, segments: &[Segment], is_kin: impl Fn(&Segment) -> bool) {
+        for indices in [&mut self.own, &mut self.retracted] {
+            for twins in indices.clone().chunk_by(|&one, &next| segments[one].to == segments[next].to) {
+                if twins.len() > 1 && twins.iter().any(|&index| is_kin(&segments[index])) {
+                    indices.retain(|index| !twins.contains(index) || is_kin(&segments[*index]));
+                }
+            }
+        }
+    }
+
+    /// The segment on whose account lines are passed over; of several that end at the frontier, the closest.
+    pub fn last_source<'a, K: Ord>(
+        &self,
+        segments: &'a [Segment],
+        distance: impl Fn(&Segment) -> K,
+    ) -> Option<&'a Segment> {
+        let own = self.own.iter().map(|&index| &segments[index]);
+        own.filter(|segment| segment.to == self.frontier.point).min_by_key(|segment| distance(segment))
+    }
 }
 
 impl<'a> Chains<'a> {
@@ -65,17 +97,28 @@ impl<'a> Chains<'a> {
 
     pub fn frontier(&self, content: &mut Content, lines: u64) -> io::Result<Frontier> {
         let probe = content.probe(self.header_lines.saturating_sub(lines))?;
-        Ok(Frontier { point: content.point, lines, line_end: content.pending_line_end()?, probe })
+        let is_short = content.peek(probe.len() + 1)?.len() == probe.len();
+        Ok(Frontier { point: content.point, lines, line_end: content.pending_line_end()?, probe, is_short })
     }
 
     /// Reads no more of the input than some segment may cover. Without `by_lines`, bytes cannot tell where lines end.
-    pub fn follow(&self, content: &mut Content, name: &str, by_lines: bool) -> io::Result<Recognized> {
+    /// Only the segments that `counts` are followed.
+    pub fn follow(
+        &self,
+        content: &mut Content,
+        name: &str,
+        by_lines: bool,
+        counts: &dyn Fn(&Segment) -> bool,
+    ) -> io::Result<Recognized> {
         let mut found = Recognized { frontier: self.frontier(content, 0)?, ..Recognized::default() };
         let by_end = |index: usize| (self.segments[index].to.bytes, index);
         let mut waiting: BTreeSet<_> = self.candidates(content)?.into_iter().map(by_end).collect();
         let mut suspects = Vec::new();
         while let Some((end, index)) = waiting.pop_first() {
             let segment = &self.segments[index];
+            if !counts(segment) {
+                continue;
+            }
             content.pass_to(end)?;
             if content.point != segment.to {
                 let is_long = segment.probe.0 >= PROBE_BYTES;
@@ -102,6 +145,7 @@ impl<'a> Chains<'a> {
             found.frontier.line_end = b"";
         }
         suspects.extend(self.longer_sequel(&found.frontier).filter(|_| by_lines));
+        suspects.retain(|&index| counts(&self.segments[index]));
         let is_at_frontier = |index: &usize| self.segments[*index].from == found.frontier.point;
         found.diverged = suspects.into_iter().find(is_at_frontier).filter(|_| !found.frontier.probe.is_empty());
         Ok(found)
@@ -115,9 +159,4 @@ impl<'a> Chains<'a> {
         let longer = branches.by_probe.iter().filter(|(probe, _)| probe.0 > frontier.probe.len());
         longer.flat_map(|(_, segments)| segments).copied().min()
     }
-}
-
-/// Whether `name` is `original`, or what rotation makes of that, such as `access.log.1.gz` or `access.log-20240301`.
-fn is_rotation(name: &str, original: &str) -> bool {
-    name.strip_prefix(original).is_some_and(|suffix| suffix.is_empty() || suffix.starts_with(['.', '-']))
 }

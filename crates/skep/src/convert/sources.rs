@@ -13,6 +13,9 @@ use serde::{Deserialize, Serialize};
 use skep_warehouse::DataFile;
 use twox_hash::XxHash3_64;
 
+use super::ends::Ends;
+use super::kinship::{Identity, Origin};
+use super::recognize::Frontier;
 use crate::{Error, Result};
 
 const VERSION: u32 = 1;
@@ -68,6 +71,26 @@ pub(super) struct Segment {
     pub load: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unended: Option<Unended>,
+    /// The file that had the name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<Identity>,
+    /// Those of the source up to `to`. They move on to the next segment as it grows.
+    #[serde(default, skip_serializing_if = "Ends::is_empty")]
+    pub ends: Ends,
+}
+
+impl Segment {
+    /// The stretch from `frontier` to `to`, if it has any bytes.
+    pub fn new(name: String, frontier: &Frontier, to: Point, lines: u64, load: &str) -> Option<Self> {
+        let length = usize::try_from(to.bytes - frontier.point.bytes).unwrap_or(usize::MAX).min(frontier.probe.len());
+        let (from, probe, file) = (frontier.point, Probe::of(&frontier.probe[..length]), Identity::of(&name));
+        let (load, ends) = (load.into(), Ends::default());
+        (length > 0).then_some(Self { name, from, to, probe, lines, load, unended: None, file, ends })
+    }
+
+    pub fn origin(&self) -> Origin<'_> {
+        Origin(&self.name, self.file)
+    }
 }
 
 /// A last line that had no end, and so may have been only half written. It has files of its own, to be taken back.

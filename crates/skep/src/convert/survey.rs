@@ -5,11 +5,14 @@ use std::io;
 
 use skep_text::TextFormat;
 
-use super::Convert;
+use super::complete::reopen;
 use super::content::Content;
 use super::inputs::{InputFile, InputStream};
+use super::kinship::{Identity, Kinship, Likeness, Origin, Relatives, Verdict};
 use super::recognize::{Chains, Frontier, Recognized};
-use super::sources::{Probe, Segment, SourceList, Stamp};
+use super::repeats::{Past, Search, Start};
+use super::sources::{Segment, SourceList, Stamp};
+use super::{Convert, Repeats};
 use crate::{Error, Interrupter, Result};
 
 /// How many of the inputs that begin alike are compared with each, to find copies within one run.
@@ -20,6 +23,14 @@ pub(super) struct Pending {
     pub file: InputFile,
     pub frontier: Frontier,
     pub is_utf16: bool,
+    pub past: Past,
+}
+
+impl Pending {
+    pub fn start(&self) -> Start {
+        let (frontier, past) = (self.frontier.clone(), self.past.clone());
+        Start { name: self.file.full_name(), shown: self.file.name.clone(), frontier, past }
+    }
 }
 
 #[derive(Default)]
@@ -28,6 +39,9 @@ pub(super) struct Survey {
     /// Streams of which nothing is known, each with its probe.
     pub streams: Vec<(InputStream, Frontier)>,
     pub known: Vec<String>,
+    pub notes: Vec<String>,
+    /// The segments whose ends are out of date once the input of this name has a new one.
+    pub outgrown: Vec<(usize, String)>,
     /// The segments that the inputs have, and those to take back, as indices into the list.
     pub own: BTreeSet<usize>,
     pub retracted: BTreeSet<usize>,
@@ -51,17 +65,19 @@ impl Surveyor<'_> {
         for mut stream in streams {
             let failed = || Error::io("read", &stream.name);
             let frontier = chains.frontier(&mut stream.content, 0).map_err(failed())?;
-            let is_new = chains.candidates(&mut stream.content).map_err(failed())?.is_empty();
+            let is_read_ahead = self.job.repeats == Repeats::Skip && !self.list.segments.is_empty();
+            let is_new = chains.candidates(&mut stream.content).map_err(failed())?.is_empty() && !is_read_ahead;
             match &self.job.text {
                 Some(text) if is_new && !is_utf16(text, &frontier.probe) => survey.streams.push((stream, frontier)),
                 _ => files.push(stream.into_file()?),
             }
         }
+        let relatives = Relatives::new(files.iter().map(InputFile::full_name));
         for file in files {
             self.interrupter.check()?;
-            self.examine(file, &chains, &mut survey)?;
+            self.examine(file, &chains, &relatives, &mut survey)?;
         }
-        self.leave_out_copies(&mut survey)?;
+        self.leave_out_copies(&relatives, &mut survey)?;
         Ok(survey)
     }
 
@@ -73,7 +89,7 @@ impl Surveyor<'_> {
         if self.job.text.is_some() { file.content() } else { file.raw_content() }
     }
 
-    fn examine(&self, file: InputFile, chains: &Chains<'_>, survey: &mut Survey) -> Result<()> {
+    fn examine(&self, file: InputFile, chains: &Chains<'_>, relatives: &Relatives, survey: &mut Survey) -> Result<()> {
         let name = file.full_name();
         if !self.job.overwrite && self.list.unchanged.get(&name) == Some(&Stamp::of(&file.found)) {
             survey.known.push(file.name);
@@ -83,25 +99,83 @@ impl Surveyor<'_> {
         let start = chains.frontier(&mut content, 0).map_err(file.failed())?;
         let is_utf16 = self.job.text.as_ref().is_some_and(|text| is_utf16(text, &start.probe));
         let by_lines = self.job.text.is_some() && !is_utf16;
-        let Recognized { frontier, own, retracted, diverged } =
-            chains.follow(&mut content, &name, by_lines).map_err(file.failed())?;
-        if let Some(index) = diverged.filter(|_| !self.job.overwrite && !self.job.force) {
-            return Err(changed_copy(&file, &self.list.segments[index], &frontier));
+        let (segments, identity) = (&self.list.segments, Identity::of(&name));
+        let kinship = |segment: &Segment| relatives.kinship(segment.origin(), Origin(&name, identity));
+        let is_kin = |segment: &Segment| kinship(segment) <= Kinship::Replacement;
+
+        let mut found = chains.follow(&mut content, &name, by_lines, &|_| true).map_err(file.failed())?;
+        found.leave_out_twins(segments, is_kin);
+        let (mut past, mut is_doubted) = (Past::default(), false);
+        let mut with_ends = found.own.iter().rev().copied().filter(|&index| !segments[index].ends.is_empty());
+        past.segment = with_ends.find(|&index| kinship(&segments[index]) <= Kinship::Successor);
+        if let Some(earlier) = found.last_source(segments, kinship).filter(|it| self.has_rows(it.lines)) {
+            let goes_on = found.frontier.has_more();
+            let likeness =
+                Likeness { kinship: kinship(earlier), bytes: earlier.to.bytes, lines: earlier.lines, goes_on };
+            match likeness.judge(self.job, &file.name, &earlier.name)? {
+                Verdict::Copy(note) => {
+                    is_doubted = note.is_some();
+                    survey.notes.extend(note);
+                }
+                Verdict::Distinct => {
+                    let own = found.own.iter().map(|&index| &segments[index]).filter(|it| is_kin(it));
+                    let kept = own.map(|segment| segment.to.bytes).max().unwrap_or(0);
+                    let counts = |segment: &Segment| segment.to.bytes <= kept || is_kin(segment);
+                    let again =
+                        self.content(&file).and_then(|mut all| chains.follow(&mut all, &name, by_lines, &counts));
+                    found = again.map_err(file.failed())?;
+                    found.leave_out_twins(segments, is_kin);
+                }
+            }
+        }
+        let Recognized { frontier, own, retracted, diverged } = found;
+        let holder = own.iter().rev().map(|&index| &segments[index]).find(|segment| !segment.ends.is_empty());
+        past.ends = holder.filter(|_| !self.job.overwrite).map(|it| it.ends.clone()).unwrap_or_default();
+        let frontier = if self.job.overwrite { start } else { frontier };
+        let mut pending = Pending { file, frontier, is_utf16, past };
+        let has_skipped = by_lines && self.skip_repeats(&mut pending, chains, survey)?;
+        let minds_changes = !self.job.overwrite && !self.job.force && self.job.repeats != Repeats::Load;
+        if let Some(index) = diverged.filter(|_| minds_changes && !has_skipped) {
+            return Err(changed_copy(&pending.file, &segments[index], &pending.frontier));
         }
         survey.retracted.extend(retracted);
         survey.own.extend(&own);
-        let frontier = if self.job.overwrite { start } else { frontier };
-        if frontier.probe.len() > frontier.line_end.len() {
-            survey.files.push(Pending { file, frontier, is_utf16 });
-        } else if !own.is_empty() {
-            survey.stamps.extend(file.stamp());
-            survey.known.push(file.name);
+        if pending.frontier.has_more() {
+            let moves_on = pending.past.segment.filter(|index| own.contains(index));
+            survey.outgrown.extend(moves_on.map(|index| (index, name)));
+            survey.files.push(pending);
+        } else if !own.is_empty() || has_skipped {
+            // Without a stamp it is looked at again when the user has said what it is.
+            survey.stamps.extend(pending.file.stamp().filter(|_| !is_doubted));
+            survey.known.push(pending.file.name);
         }
         Ok(())
     }
 
+    /// Whether so many lines at the start of a file are more than its header. Those of ORC and Parquet are not counted.
+    fn has_rows(&self, lines: u64) -> bool {
+        self.job.text.is_none() || lines > self.header_lines()
+    }
+
+    /// If the job asks for it, moves the frontier past the lines that other sources have brought. Says whether it did.
+    fn skip_repeats(&self, pending: &mut Pending, chains: &Chains<'_>, survey: &mut Survey) -> Result<bool> {
+        let Pending { file, frontier, past, .. } = &*pending;
+        let is_asked = self.job.repeats == Repeats::Skip && frontier.has_more() && !self.list.segments.is_empty();
+        let Some(format) = self.job.text.as_ref().filter(|_| is_asked) else { return Ok(false) };
+        let starts = [pending.start()];
+        let search = Search::new(self.job, format, self.list, &starts);
+        let Some(lines) = search.read_ahead(reopen(file)())? else { return Ok(false) };
+        let reached =
+            file.content().and_then(|mut all| all.pass_lines(lines).and_then(|()| chains.frontier(&mut all, lines)));
+        let reached = reached.map_err(file.failed())?;
+        survey.copies.extend(Segment::new(file.full_name(), frontier, reached.point, lines, self.load));
+        pending.past = Past { ends: past.ends.then(&search.watch.ends(0)), is_whole: true, ..past.clone() };
+        pending.frontier = reached;
+        Ok(true)
+    }
+
     /// Rotation leaves a log and its copy side by side for a while. Of two such inputs, the longer is loaded.
-    fn leave_out_copies(&self, survey: &mut Survey) -> Result<()> {
+    fn leave_out_copies(&self, relatives: &Relatives, survey: &mut Survey) -> Result<()> {
         let files = &survey.files;
         let mut order: Vec<_> = (0..files.len()).collect();
         order.sort_by_key(|&index| (files[index].frontier.point, &files[index].frontier.probe));
@@ -116,11 +190,20 @@ impl Surveyor<'_> {
                     continue;
                 }
                 self.interrupter.check()?;
-                if let Some((first_is_copy, segment)) =
-                    self.compare(&files[a], &files[b]).map_err(files[a].file.failed())?
+                let compared = self.compare(&files[a], &files[b]).map_err(files[a].file.failed())?;
+                let Some((first_is_copy, segment, goes_on)) = compared else { continue };
+                let (copy, kept) = if first_is_copy { (a, b) } else { (b, a) };
+                let name = files[kept].file.full_name();
+                let kinship = relatives.kinship(segment.origin(), Origin(&name, Identity::of(&name)));
+                let kinship = if self.has_rows(segment.lines) { kinship } else { Kinship::Same };
+                let likeness = Likeness { kinship, bytes: segment.to.bytes, lines: segment.lines, goes_on };
+                let (input, other) = if goes_on { (kept, copy) } else { (copy, kept) };
+                if let Verdict::Copy(note) =
+                    likeness.judge(self.job, &files[input].file.name, &files[other].file.name)?
                 {
-                    is_copy[if first_is_copy { a } else { b }] = true;
-                    survey.copies.extend(segment);
+                    is_copy[copy] = true;
+                    survey.notes.extend(note);
+                    survey.copies.extend(goes_on.then_some(segment));
                 }
             }
         }
@@ -135,22 +218,17 @@ impl Surveyor<'_> {
         self.job.text.is_none() && a.path.parent() == b.path.parent() && a.path != b.path
     }
 
-    /// If one is the start of the other: whether that is `a`, and unless the two are equal, a segment for it.
-    fn compare(&self, a: &Pending, b: &Pending) -> io::Result<Option<(bool, Option<Segment>)>> {
+    /// If one is the start of the other: whether that is `a`, a segment for it, and whether the other is longer.
+    fn compare(&self, a: &Pending, b: &Pending) -> io::Result<Option<(bool, Segment, bool)>> {
         let (mut first, mut second) = (self.content(&a.file)?, self.content(&b.file)?);
         let Some(lines) = first.pass_together(&mut second)? else { return Ok(None) };
-        let (copy, longer) = match (first.is_at_end()?, second.is_at_end()?) {
-            (true, true) => return Ok(Some((false, None))),
-            (true, false) => (a, &mut second),
-            (false, _) => (b, &mut first),
-        };
-        if lines <= self.header_lines() + 1 && longer.is_in_line() && longer.pending_line_end()?.is_empty() {
+        let (copy, longer) = if second.is_at_end()? { (b, &mut first) } else { (a, &mut second) };
+        let goes_on = !longer.is_at_end()?;
+        if goes_on && lines <= self.header_lines() + 1 && longer.is_in_line() && longer.pending_line_end()?.is_empty() {
             return Ok(None);
         }
-        let (from, to, probe) = (copy.frontier.point, longer.point, Probe::of(&copy.frontier.probe));
-        let segment =
-            Segment { name: copy.file.full_name(), from, to, probe, lines, load: self.load.into(), unended: None };
-        Ok(Some((std::ptr::eq(copy, a), Some(segment))))
+        let segment = Segment::new(copy.file.full_name(), &copy.frontier, longer.point, lines, self.load);
+        Ok(segment.map(|segment| (std::ptr::eq(copy, a), segment, goes_on)))
     }
 }
 
@@ -162,7 +240,7 @@ fn changed_copy(file: &InputFile, earlier: &Segment, frontier: &Frontier) -> Err
     Error::invalid(format!(
         "{} begins like {}, which was loaded before, but is shorter or was changed, so it is not clear which of its \
          lines are new\n\
-         help: leave it out, or replace the earlier rows with --overwrite --force, or append it from line {} with --force",
+         help: leave it out, or replace the earlier rows with --overwrite --force, or append it from line {} with --repeats load",
         file.name,
         earlier.name,
         frontier.lines + 1

@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 
 use skep::text::{Codec, TextFormat};
 use skep::warehouse::{Observer, Operation};
-use skep::{Convert, ConvertInput, Converted, MaxRejects, Outcome, OutputFormat, Result, Session};
+use skep::{Convert, ConvertInput, Converted, MaxRejects, Outcome, OutputFormat, Repeats, Result, Session};
 use tempfile::TempDir;
 
 /// Logs of `id,day,text` in `logs/`, and their table in `lake/`.
@@ -64,6 +64,10 @@ impl Site {
         self.session.convert(self.job(input)).unwrap()
     }
 
+    fn load_with(&self, input: &str, repeats: Repeats) -> Result<Converted> {
+        self.session.convert(Convert { repeats, ..self.job(input) })
+    }
+
     fn overwrite(&self, input: &str, force: bool) -> Result<Converted> {
         self.session.convert(Convert { overwrite: true, force, ..self.job(input) })
     }
@@ -100,7 +104,7 @@ fn log(ids: std::ops::Range<usize>) -> String {
 }
 
 #[track_caller]
-fn assert_refused(outcome: Result<Converted>, reason: &str) {
+fn assert_refused<T: std::fmt::Debug>(outcome: Result<T>, reason: &str) {
     let message = outcome.unwrap_err().to_string();
     assert!(message.contains(reason), "{message}");
 }
@@ -188,7 +192,8 @@ fn sources_are_known_by_content_and_not_by_name_or_start() {
     let pipe = |text| site.session.convert(Convert { inputs: vec![piped(text)], ..site.job("") }).unwrap().written.rows;
     assert_eq!([pipe(log(0..310)), pipe(log(400..410)), pipe(log(400..410))], [10, 10, 0]);
     site.append("twin", &log(0..310).replace("text 150", "text 15x"));
-    assert_eq!(site.load("twin").written.rows, 310);
+    assert_refused(site.session.convert(site.job("twin")), "--repeats load");
+    assert_eq!(site.load_with("twin", Repeats::Load).unwrap().written.rows, 310);
     site.append("cut", &log(0..150));
     assert_refused(site.session.convert(site.job("cut")), "is shorter or was changed");
 }
@@ -283,4 +288,121 @@ fn equal_files_of_one_table_are_both_converted() {
         site.session.convert(job).unwrap();
         assert_eq!(site.lines(), ["1,mon,x"; 2]);
     }
+}
+
+#[test]
+fn pieces_edits_and_concatenations_of_loaded_files_are_refused() {
+    for size in [4, 20, 60, 400] {
+        let site = Site::new();
+        let (a, b) = (log(0..size), log(1000..1000 + size));
+        site.append("logs/a", &a);
+        site.append("logs/b", &b);
+        site.load("logs");
+        for (case, text) in [
+            ("first line edited", a.replacen("text", "test", 1)),
+            ("second line edited", a.replace("text 1\n", "test\n")),
+            ("line ends changed", a.replace('\n', "\r\n")),
+            ("first line", log(0..1)),
+            ("head", log(0..size / 2)),
+            ("last line", log(size - 1..size)),
+            ("tail without an end", log(size / 2..size).trim_end().into()),
+            ("tail that goes on", log(size - 2..size + 50)),
+            ("concatenation", format!("{a}{b}")),
+            ("concatenation among new lines", format!("{}{b}{}", log(2000..2500), log(3000..3500))),
+        ] {
+            fs::write(site.path("piece"), text).unwrap();
+            let outcome = site.session.convert(site.job("piece"));
+            assert!(outcome.as_ref().is_err_and(|error| error.to_string().contains("--repeats")), "{case} of {size}");
+        }
+        fs::write(site.path("logs/a"), a.replace("text 2\n", "test\n")).unwrap();
+        assert_refused(site.session.convert(site.job("logs")), "--overwrite --force");
+        assert_eq!(site.lines(), sorted(a.lines().chain(b.lines())));
+    }
+}
+
+#[test]
+fn on_request_only_the_lines_after_the_repeated_ones_are_loaded() {
+    let site = Site::new();
+    let added = |text: String| {
+        let pipe = ConvertInput::Stream { name: "pipe".into(), reader: Box::new(io::Cursor::new(text)) };
+        let job = Convert { inputs: vec![pipe], repeats: Repeats::Skip, ..site.job("") };
+        site.session.convert(job).map(|converted| converted.written.rows)
+    };
+    assert_eq!(added(log(0..200)).unwrap(), 200);
+    for end in 201..220 {
+        assert_eq!(added(log(end - 100..end)).unwrap(), 1, "{end}");
+    }
+    assert_eq!([added(log(0..30)).unwrap(), added(log(500..600)).unwrap()], [0, 100]);
+    assert_eq!(added(log(0..200) + &log(500..610)).unwrap(), 10);
+    assert_refused(added(log(700..800) + &log(0..200)), "which was loaded before");
+    assert_eq!(site.lines(), sorted((log(0..219) + &log(500..610)).lines()));
+}
+
+#[test]
+fn a_piece_of_another_input_of_the_run_is_refused() {
+    let site = Site::new();
+    site.append("logs/all", &log(0..300));
+    site.append("logs/tail", &log(290..300));
+    assert_refused(site.session.convert(site.job("logs")), "is an input too");
+}
+
+#[test]
+fn files_with_a_common_banner_or_few_distinct_lines_are_loaded_whole() {
+    let (site, mut random, mut expected) = (Site::new(), fastrand::Rng::with_seed(1), 0);
+    for file in 1..12 {
+        let few: String = (0..300).map(|_| format!("{},day0,x\n", random.usize(..file * 30))).collect();
+        site.append(&format!("logs/few{file}"), &few);
+        site.append(&format!("logs/banner{file}"), &(log(0..14) + &log(file * 100..file * 108)));
+        expected += 314 + file * 8;
+        if file % 2 == 1 {
+            assert_eq!(site.load("logs").notes, [""; 0]);
+        }
+    }
+    assert_eq!(site.lines().len(), expected);
+}
+
+#[test]
+fn different_files_with_the_same_lines_lose_none_in_silence() {
+    let site = Site::new();
+    site.append("logs/east", "1,mon,up\n");
+    site.append("logs/west", "1,mon,up\n");
+    for _ in 0..2 {
+        assert!(site.load("logs").notes[0].contains("counts as a copy; if it is none, pass --repeats load"));
+    }
+    assert_eq!(site.load_with("logs", Repeats::Load).unwrap().written.rows, 1);
+    assert_eq!(site.load("logs").notes, [""; 0]);
+    site.append("logs/north", "1,mon,up\n2,mon,down\n");
+    assert_refused(site.session.convert(site.job("logs")), "longer copy or another file");
+    for added in [2, 0] {
+        assert_eq!(site.load_with("logs", Repeats::Load).unwrap().written.rows, added);
+    }
+    assert_eq!(site.lines(), ["1,mon,up", "1,mon,up", "1,mon,up", "2,mon,down"]);
+}
+
+#[test]
+fn a_log_keeps_the_banner_that_was_all_of_its_last_generation() {
+    let site = Site::new();
+    site.append("logs/live", "1,mon,start\n");
+    site.load("logs");
+    fs::rename(site.path("logs/live"), site.path("logs/live.1")).unwrap();
+    site.append("logs/live", "1,mon,start\n2,mon,x\n");
+    assert_eq!([site.load("logs").written.rows, site.load("logs").written.rows], [2, 0]);
+}
+
+#[test]
+fn a_source_list_of_the_first_release_is_followed() {
+    let site = Site::new();
+    site.append("logs/other", "9000,day0,x\n");
+    site.load("logs");
+    fs::remove_file(site.path("logs/other")).unwrap();
+    // It has lines 0 to 200, in two runs, under this name.
+    let list = include_str!("sources-0.1.0.json").replace("/srv/logs/a", site.path("logs/a").to_str().unwrap());
+    fs::write(site.path("lake/_skep/sources"), list).unwrap();
+    site.append("logs/a", &log(0..200));
+    assert_eq!(site.load("logs").written.rows, 0);
+    site.append("logs/a", &log(200..230));
+    let grown = site.load("logs");
+    assert_eq!((grown.written.rows, grown.known_lines, grown.notes.len()), (30, 200, 0));
+    site.append("tail", &log(220..230));
+    assert_refused(site.session.convert(site.job("tail")), "which was loaded before");
 }

@@ -40,12 +40,20 @@ pub struct ReadOptions {
     pub policy: Policy,
     /// About how much text makes one batch. The default stays in a core's cache from reading to encoding.
     pub block_bytes: usize,
+    /// Who is shown the text before it is parsed.
+    pub watcher: Option<Arc<dyn Watcher>>,
+}
+
+/// Sees the text of a [`TextScan`] while it is in the cache, on the thread that parses it.
+pub trait Watcher: Send + Sync {
+    /// The whole lines of an input's block with this number, without headers and footers. Blocks come in any order.
+    fn see(&self, input: usize, block: u64, text: &[u8]);
 }
 
 impl ReadOptions {
     /// All the columns, read as forgivingly as Hive reads them.
     pub fn new(format: TextFormat, columns: Vec<Column>) -> Self {
-        Self { format, columns, projection: None, policy: Policy::Forgiving, block_bytes: 512 << 10 }
+        Self { format, columns, projection: None, policy: Policy::Forgiving, block_bytes: 512 << 10, watcher: None }
     }
 }
 
@@ -58,6 +66,7 @@ struct Shared {
     queue: Queue,
     ledger: Ledger,
     progress: Arc<AtomicU64>,
+    watcher: Option<Arc<dyn Watcher>>,
 }
 
 impl TextScan {
@@ -67,7 +76,7 @@ impl TextScan {
         let ledger = Ledger::new(inputs.iter().map(|input| (input.name.clone(), input.skip_lines)), options.policy);
         let progress = Arc::new(AtomicU64::new(0));
         let queue = Queue::new(inputs, Framer::new(&plan, options.block_bytes), Arc::clone(&progress));
-        Ok(Self(Arc::new(Shared { plan, queue, ledger, progress })))
+        Ok(Self(Arc::new(Shared { plan, queue, ledger, progress, watcher: options.watcher })))
     }
 
     /// The schema of every batch.
@@ -111,6 +120,9 @@ impl Worker {
         while let Some((place, block)) =
             self.shared.queue.next_block(self.number, self.rejects_many, self.parser.spare_buffer())?
         {
+            if let Some(watcher) = &self.shared.watcher {
+                watcher.see(place.input, place.block, &block.buffer[..block.length]);
+            }
             let (batch, outcome) = self.parser.parse(block)?;
             self.rejects_many = outcome.rejects.len() > 100;
             self.shared.ledger.settle(place, outcome)?;

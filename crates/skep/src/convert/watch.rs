@@ -1,0 +1,136 @@
+//! Looks at the lines of a pass while they are in the cache: keeps each input's ends, and finds those of other sources.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Mutex, PoisonError};
+
+use skep_text::{Layout, TextFormat, Watcher};
+
+use super::ends::{END_LINES, Ends, GLANCE_BITS, Lines, drop_middle, fingerprint, glance};
+
+/// Of the sources that have one line, only the latest are compared, so that a common line costs no more than others.
+const MAX_HOLDERS: usize = 8;
+
+pub(super) struct Watch {
+    /// The sources that have each of the lines sought.
+    holders: HashMap<u64, Vec<usize>>,
+    /// A bit for the glance of each.
+    glances: Vec<u64>,
+    /// A log's indented lines are stack traces, which recur from day to day.
+    ignores_indented: bool,
+    inputs: Vec<Mutex<Seen>>,
+}
+
+/// A block's number, and a line's within it.
+type Place = (u64, u64);
+
+#[derive(Default)]
+struct Seen {
+    ends: Vec<(Place, u64)>,
+    /// With their lengths. The place is `None` for a line that the input has more than once.
+    found: HashMap<u64, (Option<Place>, usize)>,
+    block_lines: BTreeMap<u64, u64>,
+    telling_lines: u64,
+}
+
+/// What an input has of the lines sought.
+pub(super) struct Sighting {
+    /// Those that it has just once, each with its number from 0 and its length. One that recurs proves nothing.
+    pub found: HashMap<u64, (u64, usize)>,
+    /// The sources that have any of them.
+    pub sources: Vec<usize>,
+    /// How many lines it has, without the blank ones.
+    pub telling_lines: u64,
+    /// And with them.
+    pub lines: u64,
+}
+
+impl Watch {
+    pub fn new<'a>(format: &TextFormat, inputs: usize, sought: impl Iterator<Item = &'a Ends>) -> Self {
+        let (mut holders, mut glances) = (HashMap::<_, Vec<_>>::new(), vec![0; 1 << (GLANCE_BITS - 6)]);
+        for (source, Ends(lines)) in sought.enumerate() {
+            for &line in lines {
+                let (word, bit) = bit_of(line >> (64 - GLANCE_BITS));
+                glances[word] |= bit;
+                let sources = holders.entry(line).or_default();
+                sources.drain(..sources.len().saturating_sub(MAX_HOLDERS - 1));
+                sources.push(source);
+            }
+        }
+        let inputs = (0..inputs).map(|_| Mutex::default()).collect();
+        Self { holders, glances, ignores_indented: matches!(format.layout, Layout::Log(_)), inputs }
+    }
+
+    /// The first lines of `text`, as they would be among its ends.
+    pub fn opening(&self, lines: Lines<'_>) -> Ends {
+        Ends(lines.filter(|line| self.is_telling(line)).take(END_LINES).map(fingerprint).collect())
+    }
+
+    pub fn ends(&self, input: usize) -> Ends {
+        Ends(self.seen(input).ends.iter().map(|&(_, line)| line).collect())
+    }
+
+    pub fn sighting(&self, input: usize) -> Sighting {
+        let seen = self.seen(input);
+        let (mut lines, mut starts) = (0, HashMap::new());
+        for (&block, count) in &seen.block_lines {
+            starts.insert(block, lines);
+            lines += count;
+        }
+        let numbered = |(&line, &(place, length)): (&u64, &(Option<Place>, usize))| {
+            place.map(|(block, number)| (line, (starts[&block] + number, length)))
+        };
+        let found: HashMap<_, _> = seen.found.iter().filter_map(numbered).collect();
+        let mut sources: Vec<_> = found.keys().flat_map(|line| &self.holders[line]).copied().collect();
+        sources.sort_unstable();
+        sources.dedup();
+        Sighting { found, sources, telling_lines: seen.telling_lines, lines }
+    }
+
+    fn seen(&self, input: usize) -> std::sync::MutexGuard<'_, Seen> {
+        self.inputs[input].lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    #[inline]
+    fn is_telling(&self, line: &[u8]) -> bool {
+        line.first().is_some_and(|first| !self.ignores_indented || !first.is_ascii_whitespace())
+    }
+
+    fn search(&self, input: usize, block: u64, text: &[u8]) {
+        let (mut lines, mut telling_lines, mut found) = (0, 0, Vec::new());
+        for line in Lines(text) {
+            if self.is_telling(line) {
+                telling_lines += 1;
+                let (word, bit) = bit_of(glance(line));
+                let sought = (self.glances[word] & bit != 0).then(|| fingerprint(line));
+                found.extend(sought.filter(|it| self.holders.contains_key(it)).map(|it| (it, lines, line.len())));
+            }
+            lines += 1;
+        }
+        let mut seen = self.seen(input);
+        seen.block_lines.insert(block, lines);
+        seen.telling_lines += telling_lines;
+        for (line, number, length) in found {
+            seen.found.entry(line).and_modify(|again| again.0 = None).or_insert((Some((block, number)), length));
+        }
+    }
+}
+
+impl Watcher for Watch {
+    fn see(&self, input: usize, block: u64, text: &[u8]) {
+        if !self.holders.is_empty() {
+            self.search(input, block, text);
+        }
+        let mut lines = Lines(text).filter(|line| self.is_telling(line)).map(fingerprint);
+        let mut ends: Vec<_> = (0..).map(|number| (block, number)).zip(lines.by_ref().take(END_LINES)).collect();
+        ends.extend((0..).map(|number| (block, u64::MAX - number)).zip(lines.rev().take(END_LINES)));
+        let mut seen = self.seen(input);
+        seen.ends.extend(ends);
+        seen.ends.sort_unstable();
+        drop_middle(&mut seen.ends);
+    }
+}
+
+#[inline]
+fn bit_of(glance: u64) -> (usize, u64) {
+    ((glance >> 6) as usize, 1 << (glance & 63))
+}
