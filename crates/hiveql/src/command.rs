@@ -106,8 +106,12 @@ fn without_comments(text: &str) -> String {
     lines.collect::<Vec<_>>().join("\n")
 }
 
-/// Splits at white space outside quotes, and drops the quotes.
 fn words(text: &str) -> Vec<String> {
+    split_words(text, char::is_whitespace)
+}
+
+/// Splits a command line at the separators outside quotes, and drops the quotes.
+pub fn split_words(text: &str, is_separator: fn(char) -> bool) -> Vec<String> {
     let mut words = Vec::new();
     let mut word: Option<String> = None;
     let mut quote = None;
@@ -117,7 +121,7 @@ fn words(text: &str) -> Vec<String> {
                 quote = Some(character);
                 word.get_or_insert_default();
             }
-            (None, _) if character.is_whitespace() => words.extend(word.take()),
+            (None, _) if is_separator(character) => words.extend(word.take()),
             _ if quote == Some(character) => quote = None,
             _ => word.get_or_insert_default().push(character),
         }

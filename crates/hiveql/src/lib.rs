@@ -25,7 +25,7 @@ mod parser;
 mod script;
 mod variables;
 
-pub use command::{Command, ResourceKind};
+pub use command::{Command, ResourceKind, split_words};
 pub use error::{Position, SyntaxError};
 pub use literal::{quote_name, quote_string, unescape};
 pub use parser::{Dialect, MAX_DEPTH, MAX_NESTING, parse_expression, parse_query, parse_statement};

@@ -2,7 +2,8 @@
 
 use skep_types::HiveType;
 
-use super::{Parser, Result, between_quotes};
+use super::terminal::between_quotes;
+use super::{Parser, Result};
 use crate::ast::{
     Cte, Expr, ExprKind, GroupBy, GroupingSets, Ident, Limit, OrderItem, Query, QueryBody, Relation, Select,
     SelectItem, SetOperator, Transform,
