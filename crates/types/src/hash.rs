@@ -8,8 +8,9 @@ use arrow::datatypes::{
 };
 
 use crate::HiveType;
+use crate::calendar::NANOS_PER_SECOND;
 
-const NANOS: i128 = 1_000_000_000;
+const NANOS: i128 = NANOS_PER_SECOND as i128;
 
 /// The hash of each row of `arrays`, which are of one length and in the layouts of `types`.
 ///

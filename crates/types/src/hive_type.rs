@@ -132,6 +132,21 @@ impl HiveType {
         std::iter::once(Column::new("tag", Self::TinyInt)).chain(fields).collect()
     }
 
+    /// Like `to_string`, with the name of each struct field as `spell` gives it.
+    pub fn to_string_with(&self, spell: fn(&str) -> String) -> String {
+        let inner = |ty: &Self| ty.to_string_with(spell);
+        match self {
+            Self::Array(item) => format!("array<{}>", inner(item)),
+            Self::Map(key, value) => format!("map<{},{}>", inner(key), inner(value)),
+            Self::Struct(fields) => {
+                let fields = fields.iter().map(|field| format!("{}:{}", spell(&field.name), inner(&field.ty)));
+                format!("struct<{}>", Vec::from_iter(fields).join(","))
+            }
+            Self::Union(choices) => format!("uniontype<{}>", Vec::from_iter(choices.iter().map(inner)).join(",")),
+            primitive => primitive.to_string(),
+        }
+    }
+
     /// TINYINT to BIGINT.
     pub fn is_integer(&self) -> bool {
         matches!(self, Self::TinyInt | Self::SmallInt | Self::Int | Self::BigInt)
@@ -174,15 +189,8 @@ impl fmt::Display for HiveType {
             Self::Timestamp => f.write_str("timestamp"),
             Self::IntervalYearMonth => f.write_str("interval_year_month"),
             Self::IntervalDayTime => f.write_str("interval_day_time"),
-            Self::Array(item) => write!(f, "array<{item}>"),
-            Self::Map(key, value) => write!(f, "map<{key},{value}>"),
-            Self::Struct(fields) => {
-                let fields: Vec<_> = fields.iter().map(|field| format!("{}:{}", field.name, field.ty)).collect();
-                write!(f, "struct<{}>", fields.join(","))
-            }
-            Self::Union(choices) => {
-                let choices: Vec<_> = choices.iter().map(Self::to_string).collect();
-                write!(f, "uniontype<{}>", choices.join(","))
+            Self::Array(_) | Self::Map(..) | Self::Struct(_) | Self::Union(_) => {
+                f.write_str(&self.to_string_with(str::to_owned))
             }
         }
     }

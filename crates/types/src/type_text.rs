@@ -10,35 +10,17 @@ use crate::{Column, Error, HiveType, Result};
 pub const MAX_NESTING: usize = 100;
 
 impl HiveType {
-    /// Reads the type at the start of `text`, and returns it with the offset just past its last character.
-    /// Field names keep their case.
-    pub fn parse_prefix(text: &str) -> Result<(Self, usize)> {
-        let mut reader = Reader { text, at: 0 };
-        Ok((reader.ty(0)?, reader.at))
-    }
-
     /// Like `to_string`, but with backquotes round the field names that need them, so that it parses again.
     pub fn to_quoted_string(&self) -> String {
-        match self {
-            Self::Array(item) => format!("array<{}>", item.to_quoted_string()),
-            Self::Map(key, value) => format!("map<{},{}>", key.to_quoted_string(), value.to_quoted_string()),
-            Self::Struct(fields) => {
-                let fields: Vec<_> = fields.iter().map(|field| quoted_column(field, ':')).collect();
-                format!("struct<{}>", fields.join(","))
-            }
-            Self::Union(choices) => {
-                format!("uniontype<{}>", choices.iter().map(Self::to_quoted_string).collect::<Vec<_>>().join(","))
-            }
-            primitive => primitive.to_string(),
-        }
+        self.to_string_with(quoted_if_needed)
     }
 }
 
-fn quoted_column(Column { name, ty }: &Column, separator: char) -> String {
+fn quoted_if_needed(name: &str) -> String {
     if !name.is_empty() && name.chars().all(is_word) {
-        format!("{name}{separator}{}", ty.to_quoted_string())
+        name.to_owned()
     } else {
-        format!("`{}`{separator}{}", name.replace('`', "``"), ty.to_quoted_string())
+        format!("`{}`", name.replace('`', "``"))
     }
 }
 
@@ -77,7 +59,7 @@ impl<'de> Deserialize<'de> for HiveType {
 
 impl Serialize for Column {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&quoted_column(self, ' '))
+        serializer.serialize_str(&format!("{} {}", quoted_if_needed(&self.name), self.ty.to_quoted_string()))
     }
 }
 

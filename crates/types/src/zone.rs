@@ -111,7 +111,7 @@ impl Zone {
     }
 }
 
-fn clamped(seconds: i64) -> Timestamp {
+pub(crate) fn clamped(seconds: i64) -> Timestamp {
     Timestamp::from_second(seconds).unwrap_or(if seconds < 0 { Timestamp::MIN } else { Timestamp::MAX })
 }
 

@@ -1,7 +1,6 @@
 //! The text of SHOW CREATE, laid out as Hive lays it out. Hive 2, Hive 3 and skep can all run it.
 
 use skep_hiveql::{Dialect, quote_name, quote_string};
-use skep_types::HiveType;
 use skep_warehouse::{Bucketing, Database, Properties, Storage, Table, TableColumn, TableKind, View};
 
 use super::create::{COLLECTION_KEY, OLD_COLLECTION_KEY};
@@ -52,30 +51,16 @@ fn indented(items: impl Iterator<Item = String>) -> String {
     items.map(|item| format!("  {item}")).collect::<Vec<_>>().join(", \n")
 }
 
+/// The names of struct fields are in backquotes too, since they may be reserved words.
 fn column_list(columns: &[TableColumn]) -> String {
-    let line =
-        |column: &TableColumn| format!("{} {}{}", quote_name(&column.name), type_text(&column.ty), comment_of(column));
+    let line = |column: &TableColumn| {
+        format!("{} {}{}", quote_name(&column.name), column.ty.to_string_with(quote_name), comment_of(column))
+    };
     indented(columns.iter().map(line))
 }
 
 fn comment_of(column: &TableColumn) -> String {
     column.comment.as_deref().map_or_else(String::new, |comment| format!(" COMMENT {}", quote_string(comment)))
-}
-
-/// A type with its field names in backquotes, since they may be reserved words.
-fn type_text(ty: &HiveType) -> String {
-    match ty {
-        HiveType::Array(item) => format!("array<{}>", type_text(item)),
-        HiveType::Map(key, value) => format!("map<{key},{}>", type_text(value)),
-        HiveType::Struct(fields) => {
-            let fields = fields.iter().map(|field| format!("{}:{}", quote_name(&field.name), type_text(&field.ty)));
-            format!("struct<{}>", fields.collect::<Vec<_>>().join(","))
-        }
-        HiveType::Union(choices) => {
-            format!("uniontype<{}>", choices.iter().map(type_text).collect::<Vec<_>>().join(","))
-        }
-        _ => ty.to_string(),
-    }
 }
 
 fn clustered_by(bucketing: &Bucketing) -> String {

@@ -5,6 +5,7 @@ use jiff::tz::TimeZone;
 
 use super::Cause;
 use crate::Zone;
+use crate::zone::clamped;
 
 /// The start of 1900 in seconds from 1970, before which Java's old classes know no history of zones.
 pub const JAVA_ZONES_START: i64 = -2_208_988_800;
@@ -38,10 +39,7 @@ impl WriterZone {
     pub fn offset(&self, instant: i64) -> i64 {
         match self.ancient_offset {
             Some(offset) if instant < JAVA_ZONES_START => offset,
-            _ => {
-                let nearest = if instant < 0 { Timestamp::MIN } else { Timestamp::MAX };
-                self.zone.to_offset(Timestamp::from_second(instant).unwrap_or(nearest)).seconds().into()
-            }
+            _ => self.zone.to_offset(clamped(instant)).seconds().into(),
         }
     }
 }

@@ -47,10 +47,9 @@ proptest! {
 }
 
 #[test]
-fn a_prefix_ends_at_its_last_token() {
-    let text = "STRUCT<`a b`: integer COMMENT 'it\\'s', -- why\n b: double precision>  comment 'x'";
-    let (ty, end) = HiveType::parse_prefix(text).unwrap();
-    assert_eq!((ty.to_string().as_str(), &text[end..]), ("struct<a b:int,b:double>", "  comment 'x'"));
+fn comments_and_synonyms_leave_no_trace() {
+    let text = "STRUCT<`a b`: integer COMMENT 'it\\'s', -- why\n b: double precision> ";
+    assert_eq!(text.parse::<HiveType>().unwrap().to_string(), "struct<a b:int,b:double>");
 }
 
 #[test]
