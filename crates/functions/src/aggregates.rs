@@ -12,7 +12,7 @@ use skep_aggregate::{AggregateFunction, Avg, Collect, Count, Distinct, MinMax, S
 use skep_types::HiveType;
 use skep_types::decimal::MAX_PRECISION;
 
-use crate::registry::Builtin;
+use crate::function::Builtin;
 use crate::{Aggregate, Call, Result};
 
 pub(crate) static FUNCTIONS: &[Builtin] = &[

@@ -6,7 +6,7 @@ use arrow::datatypes::{Decimal128Type, Float32Type, Float64Type, Int32Type, Int6
 use skep_types::HiveType;
 
 use crate::coercion::{is_interval, is_moment, wider_number};
-use crate::registry::Builtin;
+use crate::function::Builtin;
 use crate::{Call, Result, Scalar, dates};
 
 pub(crate) static FUNCTIONS: &[Builtin] = &[

@@ -2,7 +2,7 @@
 
 use skep_types::{HiveType, Mode, can_cast};
 
-use crate::registry::Builtin;
+use crate::function::Builtin;
 use crate::{Call, Error, Result, Scalar};
 
 pub(crate) static FUNCTIONS: &[Builtin] = &[

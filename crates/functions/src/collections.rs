@@ -11,7 +11,7 @@ pub use access::field;
 pub(crate) use construct::{interleave_rows, map_of};
 pub(crate) use lists::{Lists, items, struct_of, with_nulls};
 
-use crate::registry::Builtin;
+use crate::function::Builtin;
 use crate::{Call, Result};
 
 pub(crate) static FUNCTIONS: &[Builtin] = &[

@@ -11,8 +11,8 @@ pub use choose::choose;
 use skep_types::HiveType;
 
 use crate::coercion::comparison_type;
+use crate::function::Builtin;
 use crate::kernel::any_null;
-use crate::registry::Builtin;
 use crate::{Call, Error, Result, Scalar};
 
 pub(crate) static OPERATORS: &[Builtin] = &[

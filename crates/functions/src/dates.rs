@@ -14,8 +14,8 @@ use skep_types::HiveType;
 use skep_types::calendar::{Civil, iso_week, weekday};
 
 use crate::Scalar;
+use crate::function::Builtin;
 use crate::kernel::Date;
-use crate::registry::Builtin;
 
 pub(crate) static FUNCTIONS: &[Builtin] = &[
     Builtin::scalar("current_date", "current_date", "The day on which the statement began.", |call| {

@@ -4,13 +4,13 @@ use std::borrow::Cow;
 use std::fmt::Write;
 
 use base64::Engine;
-use base64::engine::general_purpose::{GeneralPurpose, NO_PAD, STANDARD};
+use base64::engine::general_purpose::STANDARD;
 use skep_dictionary::padded;
 use skep_text::Charset;
-use skep_types::HiveType;
+use skep_types::{HiveType, parse};
 
+use crate::function::Builtin;
 use crate::kernel::{BLOCK, Binary, Piece, Text};
-use crate::registry::Builtin;
 use crate::{Call, Error, Result, Scalar};
 
 pub(crate) static FUNCTIONS: &[Builtin] = &[
@@ -86,18 +86,9 @@ fn unhex(call: &Call) -> Result<Scalar> {
 }
 
 fn unbase64(call: &Call) -> Result<Scalar> {
-    const LENIENT: GeneralPurpose =
-        GeneralPurpose::new(&base64::alphabet::STANDARD, NO_PAD.with_decode_allow_trailing_bits(true));
     call.try_map_binary::<Text>(|text, out| {
-        // Hive's decoder stops at padding, and passes over anything else that it does not know.
-        let digits = text.bytes().take_while(|&byte| byte != b'=').filter_map(|byte| match byte {
-            b'-' | b'+' => Some(b'+'),
-            b'_' | b'/' => Some(b'/'),
-            _ => byte.is_ascii_alphanumeric().then_some(byte),
-        });
-        let digits: Vec<u8> = digits.collect();
-        let usable = digits.len() - usize::from(digits.len() % 4 == 1);
-        Ok(LENIENT.decode_vec(&digits[..usable], out).ok().map(|()| out.as_slice()))
+        parse::lenient_base64(text.as_bytes(), out);
+        Ok(Some(out))
     })
 }
 

@@ -6,8 +6,8 @@ use arrow::array::{Array, ArrayRef, AsArray, Int32Array, ListArray, new_null_arr
 use skep_types::{Column, HiveType};
 
 use crate::collections::{Lists, interleave_rows, items, struct_of, with_nulls};
+use crate::function::Builtin;
 use crate::kernel::{Text, TextBuilder};
-use crate::registry::Builtin;
 use crate::{Call, Generator, Result, Scalar, Value};
 
 pub(crate) static FUNCTIONS: &[Builtin] = &[

@@ -12,8 +12,8 @@ use skep_types::HiveType;
 use skep_types::hash::bucket_hashes;
 
 use crate::encodings::{LOWER_HEX, bytes_to_text, push_hex};
+use crate::function::Builtin;
 use crate::kernel::{Binary, Text};
-use crate::registry::Builtin;
 use crate::{Call, Result, Scalar};
 
 pub(crate) static FUNCTIONS: &[Builtin] = &[

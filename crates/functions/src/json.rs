@@ -15,9 +15,9 @@ use skep_text::json::{Cursor, Malformed};
 use skep_types::{Column, HiveType};
 
 use crate::collections::{Lists, struct_of};
+use crate::function::Builtin;
 use crate::generators::{constant_names, generator, text_struct, text_tuple, tuple_type};
 use crate::kernel::{Inputs, Text, TextBuilder};
-use crate::registry::Builtin;
 use crate::{Call, Generator, Result, Scalar};
 use extractor::Extractor;
 use path::Path;

@@ -39,6 +39,7 @@ mod comparison;
 mod conditionals;
 mod dates;
 mod encodings;
+mod function;
 mod generators;
 mod hashes;
 mod json;
@@ -56,7 +57,8 @@ pub use call::{Aggregate, Argument, Context, Error, Generator, Kernel, Result, S
 pub use casts::cast;
 pub use collections::field;
 pub use conditionals::choose;
+pub use function::{Function, Kind};
 pub use json::{JsonPart, json_parts};
 pub use kernel::Call;
-pub use registry::{Function, Kind, Registry};
+pub use registry::Registry;
 pub use urls::url_parts;

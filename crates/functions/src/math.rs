@@ -14,7 +14,7 @@ use skep_types::HiveType;
 pub(crate) use round::{Rounding, round_double};
 
 use crate::arithmetic::number_type;
-use crate::registry::Builtin;
+use crate::function::Builtin;
 use crate::{Call, Error, Result, Scalar, dates};
 
 pub(crate) static FUNCTIONS: &[Builtin] = &[

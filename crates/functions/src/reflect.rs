@@ -7,9 +7,9 @@ use sha2::Sha256;
 use skep_types::HiveType;
 
 use crate::encodings::{JavaCharset, UPPER_HEX, bytes_to_text, hex_byte, push_hex};
+use crate::function::Builtin;
 use crate::hashes::digest;
 use crate::kernel::Text;
-use crate::registry::Builtin;
 use crate::{Call, Error, Result, Scalar};
 
 pub(crate) static FUNCTIONS: &[Builtin] = &[Builtin::scalar(
@@ -39,8 +39,7 @@ static METHODS: &[(&str, Bind)] = &[
 
 fn reflect(call: &Call) -> Result<Scalar> {
     call.arity(2..)?;
-    let name = |index| call.constant_text(index).ok_or_else(|| call.not_constant(index, "string"));
-    let name = format!("{}.{}", name(0)?, name(1)?);
+    let name = format!("{}.{}", call.required_text(0)?, call.required_text(1)?);
     let Some((_, bind)) = METHODS.iter().find(|(known, _)| *known == name) else {
         let known: Vec<_> = METHODS.iter().map(|(known, _)| *known).collect();
         return Err(Error::Arguments(format!(

@@ -7,8 +7,8 @@ mod simple;
 use skep_types::HiveType;
 
 use crate::collections::{Lists, map_of};
+use crate::function::Builtin;
 use crate::kernel::{BLOCK, Inputs, Piece, Text, TextBuilder, check_length, columns};
-use crate::registry::Builtin;
 use crate::{Call, Error, Result, Scalar};
 use pattern::{Pattern, Patterns};
 

@@ -6,8 +6,8 @@ use arrow::array::StringViewArray;
 use skep_types::HiveType;
 use uuid::Uuid;
 
+use crate::function::Builtin;
 use crate::kernel::TextBuilder;
-use crate::registry::Builtin;
 use crate::{Call, Result, Scalar};
 
 pub(crate) static FUNCTIONS: &[Builtin] = &[

@@ -12,8 +12,8 @@ mod words;
 
 use skep_types::HiveType;
 
+use crate::function::Builtin;
 use crate::kernel::{Binary, Piece, Text, TextBuilder};
-use crate::registry::Builtin;
 use crate::{Call, Result, Scalar};
 
 pub(crate) static FUNCTIONS: &[Builtin] = &[

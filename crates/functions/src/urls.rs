@@ -7,10 +7,10 @@ use std::net::Ipv6Addr;
 use arrow::array::ArrayRef;
 use skep_types::HiveType;
 
+use crate::function::Builtin;
 use crate::generators::{constant_names, text_struct, text_tuple, tuple_type};
 use crate::json::only_field;
 use crate::kernel::{Inputs, Text, TextBuilder};
-use crate::registry::Builtin;
 use crate::{Call, Generator, Result, Scalar, Value};
 use search::{Portable, Search};
 

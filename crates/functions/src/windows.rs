@@ -1,6 +1,6 @@
 //! The functions that need an OVER clause. The engine computes them; they are listed here to be described.
 
-use crate::registry::Builtin;
+use crate::function::Builtin;
 
 pub(crate) static FUNCTIONS: &[Builtin] = &[
     Builtin::syntax("grouping", "grouping(key, ...)", "One bit for each key, set where a grouping set leaves it out."),

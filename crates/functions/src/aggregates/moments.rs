@@ -7,7 +7,7 @@ use skep_aggregate::Count;
 use skep_types::HiveType;
 
 use super::summary::{self, Summary};
-use crate::registry::Builtin;
+use crate::function::Builtin;
 use crate::{Aggregate, Call, Result};
 
 pub(crate) static FUNCTIONS: &[Builtin] = &[

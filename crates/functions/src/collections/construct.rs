@@ -100,7 +100,7 @@ pub(super) fn numbered_struct(call: &Call) -> Result<Scalar> {
 
 pub(super) fn named_struct(call: &Call) -> Result<Scalar> {
     let columns = (0..pairs(call)?).map(|pair| {
-        let name = call.constant_text(pair * 2).ok_or_else(|| call.not_constant(pair * 2, "string"))?;
+        let name = call.required_text(pair * 2)?;
         Ok(Column::new(name.to_lowercase(), call.ty(pair * 2 + 1).clone()))
     });
     Ok(struct_from(call, columns.collect::<Result<_>>()?, 2))

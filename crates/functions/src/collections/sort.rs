@@ -65,8 +65,7 @@ fn sorted_strings(items: &ArrayRef, offsets: &[i32]) -> Result<ArrayRef> {
 }
 
 pub(super) fn sort_array_by(call: &Call) -> Result<Scalar> {
-    let names =
-        (1..call.arity(2..)?).map(|index| call.constant_text(index).ok_or_else(|| call.not_constant(index, "string")));
+    let names = (1..call.arity(2..)?).map(|index| call.required_text(index));
     let mut names = names.collect::<Result<Vec<_>>>()?;
     let HiveType::Array(item) = call.ty(0) else { return Err(call.wrong_type(0, "an array of structs")) };
     let has_fields = names.len() > 1;

@@ -90,15 +90,15 @@ impl<'a> Call<'a> {
         Some(self.constant(index)?.as_string_view_opt()?.value(0))
     }
 
+    /// The value of an argument that must be a constant string.
+    pub(crate) fn required_text(&self, index: usize) -> Result<&'a str> {
+        self.constant_text(index).ok_or_else(|| self.not_constant(index, "string"))
+    }
+
     /// An argument's value, if it is a constant integer.
     pub fn constant_integer(&self, index: usize) -> Option<i64> {
         let array = self.constant(index).filter(|_| self.ty(index).is_integer())?;
         Some(arrow::compute::cast(array, &DataType::Int64).ok()?.as_primitive::<Int64Type>().value(0))
-    }
-
-    /// An argument's value, if it is a constant boolean.
-    pub fn constant_boolean(&self, index: usize) -> Option<bool> {
-        Some(self.constant(index)?.as_boolean_opt()?.value(0))
     }
 
     /// Refuses an argument that is not a constant. `expected` is a word such as "string".

@@ -25,7 +25,7 @@ pub(super) fn printf(call: &Call) -> Result<Scalar> {
     Ok(Scalar::new(types.clone(), HiveType::String, move |arguments, rows| {
         let formats = Text::columns(arguments)?;
         let printers = arguments.iter().zip(&types).map(|(value, ty)| Printer::new(value.array(), ty, Style::Hive));
-        let printers = printers.collect::<Result<Vec<_>, _>>().map_err(|error| Error::Value(error.to_string()))?;
+        let printers = printers.collect::<Result<Vec<_>, _>>()?;
         let (mut results, mut out, mut values) = (TextBuilder::new(rows), String::new(), Vec::new());
         for row in 0..rows {
             values.clear();

@@ -18,15 +18,14 @@ fn a_misspelling_finds_its_name() {
 #[test]
 fn classes_resolve_to_registered_functions_and_to_built_ins() {
     let mut registry = Registry::default();
-    let error = registry.alias("clean", "com.example.Clean").unwrap_err().to_string();
-    assert!(error.contains("com.example.Clean") && error.contains("macro"), "{error}");
+    assert!(registry.find_class("com.example.Clean").is_none());
 
     let clean = Function::scalar("clean(text)", "Trims.", |call| call.map_text::<Text>(|text, _| Some(text.trim())));
     registry.register_class("com.example.Clean", clean);
-    registry.alias("Tidy", "com.example.Clean").unwrap();
-    registry.alias("joined", "org.apache.hadoop.hive.ql.udf.generic.GenericUDFConcatWS").unwrap();
+    registry.register("Tidy", registry.find_class("com.example.Clean").unwrap());
+    let built_in = registry.find_class("org.apache.hadoop.hive.ql.udf.generic.GenericUDFConcatWS").unwrap();
     assert_eq!(registry.find("tidy").unwrap().name(), "clean");
-    assert_eq!(registry.find("joined").unwrap().name(), "concat_ws");
+    assert_eq!(built_in.name(), "concat_ws");
 
     assert!(registry.remove("TIDY") && !registry.remove("concat"));
     assert!(registry.find("tidy").is_none());
