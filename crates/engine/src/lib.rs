@@ -16,6 +16,7 @@ pub mod cluster;
 mod environment;
 mod error;
 mod execute;
+mod logical;
 mod nodes;
 mod operators;
 mod order;

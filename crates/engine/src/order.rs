@@ -8,6 +8,7 @@ use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::error::Result;
 use datafusion::logical_expr::{Expr, LogicalPlan, WindowFrameUnits};
 
+use crate::logical::node_of;
 use crate::nodes::{InOrder, Reason, Transform};
 use crate::scan::TableRows;
 
@@ -32,14 +33,13 @@ pub(crate) fn keep_wanted(plan: LogicalPlan, want: Want) -> Result<LogicalPlan> 
         LogicalPlan::Limit(_) => want.max(Want::Accidental),
         LogicalPlan::Aggregate(aggregate) if aggregate.aggr_expr.iter().any(collects) => Want::Accidental,
         LogicalPlan::Window(window) if window.window_expr.iter().any(takes_rows_as_they_come) => Want::Accidental,
-        LogicalPlan::Extension(extension) => match extension.node.as_any().downcast_ref::<InOrder>() {
+        _ => match node_of::<InOrder>(&plan) {
             Some(order) if want < if order.reason == Reason::Declared { Want::Declared } else { Want::Accidental } => {
                 return keep_wanted(order.input.clone(), Want::Nothing);
             }
-            None if extension.node.as_any().is::<Transform>() => Want::Accidental,
+            None if node_of::<Transform>(&plan).is_some() => Want::Accidental,
             _ => Want::Nothing,
         },
-        _ => Want::Nothing,
     };
     Ok(plan.map_children(|child| keep_wanted(child, below).map(Transformed::yes))?.data)
 }
@@ -51,8 +51,7 @@ pub(crate) fn is_declared(plan: &LogicalPlan) -> bool {
             plan.inputs().into_iter().all(is_declared)
         }
         LogicalPlan::Sort(_) => true,
-        LogicalPlan::Extension(extension) => extension.node.as_any().is::<InOrder>(),
-        _ => false,
+        _ => node_of::<InOrder>(plan).is_some(),
     }
 }
 

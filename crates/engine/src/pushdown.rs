@@ -9,11 +9,11 @@ use std::sync::Arc;
 use datafusion::common::tree_node::Transformed;
 use datafusion::error::Result;
 use datafusion::logical_expr::utils::split_conjunction;
-use datafusion::logical_expr::{Aggregate, Expr, Filter, GroupingSet, LogicalPlan};
+use datafusion::logical_expr::{Aggregate, Expr, GroupingSet, LogicalPlan};
 use datafusion::optimizer::push_down_filter::PushDownFilter;
 use datafusion::optimizer::{ApplyOrder, Optimizer, OptimizerConfig, OptimizerRule};
 
-use crate::bind::all_of;
+use crate::logical;
 
 /// DataFusion's rules, with ours in the place of its own.
 pub(crate) fn optimizer_rules() -> Vec<Arc<dyn OptimizerRule + Send + Sync>> {
@@ -76,8 +76,5 @@ fn reads_only_keys(term: &Expr, grouping: &Aggregate) -> bool {
 }
 
 fn filtered(plan: LogicalPlan, terms: Vec<&Expr>) -> Result<LogicalPlan> {
-    if terms.is_empty() {
-        return Ok(plan);
-    }
-    Ok(LogicalPlan::Filter(Filter::try_new(all_of(terms.into_iter().cloned().collect()), Arc::new(plan))?))
+    Ok(logical::filter(plan, terms.into_iter().cloned().collect())?)
 }

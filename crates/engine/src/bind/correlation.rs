@@ -9,9 +9,10 @@ use skep_types::HiveType;
 
 use super::join::join;
 use super::scope::Scope;
-use super::{Binder, Typed, covers, filter, project, replace};
+use super::{Binder, Typed};
 use crate::Result;
 use crate::error::refuse;
+use crate::logical::{covers, filter, project, replace};
 
 /// How a subquery depends on the outer query's row.
 pub(super) struct Correlation {

@@ -11,9 +11,10 @@ use super::expr::struct_field;
 use super::join::check_aliases;
 use super::scope::Scope;
 use super::typed::arguments;
-use super::{Binder, Named, Relation, Typed, all_columns, project};
+use super::{Binder, Named, Relation, Typed};
 use crate::Result;
 use crate::error::refuse;
+use crate::logical::{all_columns, project};
 
 impl Binder<'_> {
     pub(super) fn lateral_view(&mut self, view: &ast::LateralView) -> Result<Relation> {

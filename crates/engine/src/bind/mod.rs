@@ -8,9 +8,11 @@ mod comparison;
 mod conditional;
 mod correlation;
 mod expr;
+mod frame;
 mod from;
 mod generator;
 mod grouping;
+mod grouping_sets;
 mod insert;
 mod join;
 mod literal;
@@ -23,22 +25,22 @@ mod subquery;
 mod table;
 mod transform;
 mod typed;
+mod values;
 mod window;
 
 use std::cell::Cell;
-use std::sync::Arc;
 
-use datafusion::logical_expr::{Expr, Filter, LogicalPlan, Projection};
+use datafusion::logical_expr::{Expr, LogicalPlan};
 use skep_hiveql::ast;
 use skep_types::HiveType;
 use skep_warehouse::Table;
 
 pub(crate) use conditional::CHOICE;
-pub(crate) use grouping::replace;
 pub(crate) use scope::Named;
 pub(crate) use typed::{Typed, all_of};
 
 use crate::error::refuse;
+use crate::logical::{all_columns, filter, project};
 use crate::{Environment, Result};
 
 /// How deep views, macros and common table expressions may use one another.
@@ -139,24 +141,4 @@ impl<'a> Binder<'a> {
         }
         Ok(Relation { plan: project(plan, exprs.into_iter().chain(carried))?, columns })
     }
-}
-
-fn all_columns(plan: &LogicalPlan) -> Vec<Expr> {
-    plan.schema().columns().into_iter().map(Expr::Column).collect()
-}
-
-fn project(plan: LogicalPlan, exprs: impl IntoIterator<Item = Expr>) -> Result<LogicalPlan> {
-    Ok(LogicalPlan::Projection(Projection::try_new(exprs.into_iter().collect(), Arc::new(plan))?))
-}
-
-fn filter(plan: LogicalPlan, conditions: Vec<Expr>) -> Result<LogicalPlan> {
-    if conditions.is_empty() {
-        return Ok(plan);
-    }
-    Ok(LogicalPlan::Filter(Filter::try_new(all_of(conditions), Arc::new(plan))?))
-}
-
-/// Whether `plan` has every column that `expr` reads.
-fn covers(plan: &LogicalPlan, expr: &Expr) -> bool {
-    expr.column_refs().into_iter().all(|column| plan.schema().has_column(column))
 }

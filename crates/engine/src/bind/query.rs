@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, Sort, SortExpr};
+use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder, Sort, SortExpr};
 use skep_hiveql::ast::{self, ExprKind, Literal, QueryBody};
-use skep_types::Column;
 
 use super::scope::Scope;
 use super::select::Selected;
@@ -125,33 +124,6 @@ impl Binder<'_> {
             plan = limited(plan, limit.offset, limit.count)?;
         }
         self.output(plan, columns, Vec::new())
-    }
-
-    /// Binds VALUES. Each value is converted straight to the column of `targets` that it is inserted into.
-    pub(super) fn values(&mut self, rows: &[Vec<ast::Expr>], targets: Option<&[Column]>) -> Result<Relation> {
-        let bind_row = |binder: &mut Self, row: &Vec<ast::Expr>| binder.exprs(row, &Scope::default());
-        let mut rows =
-            self.plain("VALUES", |binder| rows.iter().map(|row| bind_row(binder, row)).collect::<Result<Vec<_>>>())?;
-        let width = rows.first().map_or(0, Vec::len);
-        let mut columns = Vec::new();
-        let mut arrays = Vec::new();
-        for index in 0..width {
-            let cells = rows.iter_mut().map(|row| std::mem::replace(&mut row[index], Typed::boolean(Expr::default())));
-            let cells: Vec<_> = cells.collect();
-            let cells = match targets.and_then(|targets| targets.get(index)) {
-                Some(target) => {
-                    cells.into_iter().map(|cell| super::insert::store(cell, target)).collect::<Result<_>>()?
-                }
-                None => super::set_operation::unify(cells, index)?,
-            };
-            let cells: Vec<Typed> = cells;
-            let name = format!("col{}", index + 1);
-            columns.push(Named::new(&name, self.new_column(&name, cells[0].ty.clone())));
-            let values = cells.iter().map(|cell| Ok(super::typed::evaluate(&cell.expr)?.to_array()?));
-            let values = values.collect::<Result<Vec<_>>>()?;
-            arrays.push(arrow::compute::concat(&values.iter().map(AsRef::as_ref).collect::<Vec<_>>())?);
-        }
-        Ok(Relation { plan: super::table::scan(crate::scan::Source::Rows(arrays), &columns)?, columns })
     }
 }
 

@@ -8,13 +8,15 @@ use skep_hiveql::ast::{self, ExprKind, SelectItem, Span};
 
 use super::correlation::Correlation;
 use super::expr::table_alias;
-use super::grouping::{DeferredAggregate, DeferredGrouping, Keys};
+use super::grouping::DeferredAggregate;
+use super::grouping_sets::{DeferredGrouping, Keys};
 use super::query::SortKey;
 use super::scope::Scope;
 use super::subquery::SubqueryJoin;
 use super::window::DeferredWindow;
-use super::{Binder, Named, Relation, Typed, covers, filter};
+use super::{Binder, Named, Relation, Typed};
 use crate::error::refuse;
+use crate::logical::{covers, filter};
 use crate::{Error, Result};
 
 /// The columns that bound expressions use and no plan has yet.

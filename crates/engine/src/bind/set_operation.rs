@@ -9,12 +9,13 @@ use skep_functions::coercion::union_type;
 use skep_hiveql::ast::{self, SetOperator};
 use skep_types::HiveType;
 
-use super::grouping::Keys;
+use super::grouping_sets::Keys;
 use super::join::join;
 use super::select::{Clauses, Deferred};
-use super::{Binder, Named, Relation, Typed, all_columns, project};
+use super::{Binder, Named, Relation, Typed};
 use crate::Result;
 use crate::error::refuse;
+use crate::logical::{all_columns, project};
 
 impl Binder<'_> {
     pub(super) fn set_operation(&mut self, op: SetOperator, all: bool, inputs: &[ast::Query]) -> Result<Relation> {

@@ -11,15 +11,16 @@ use skep_types::HiveType;
 use super::comparison::compare;
 use super::conditional::choose;
 use super::correlation::Correlation;
-use super::grouping::Keys;
+use super::grouping_sets::Keys;
 use super::join::join;
 use super::query::limited;
 use super::scope::Scope;
 use super::select::Clauses;
 use super::typed::{all_of, any_of};
-use super::{Binder, Named, Typed, all_columns, filter, project};
+use super::{Binder, Named, Typed};
 use crate::Result;
 use crate::error::refuse;
+use crate::logical::{all_columns, filter, project};
 
 /// A subquery that waits to be joined to the outer query.
 pub(super) struct SubqueryJoin {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow::array::StringViewArray;
 use arrow::datatypes::Schema;
-use datafusion::logical_expr::{Extension, LogicalPlan};
+use datafusion::logical_expr::LogicalPlan;
 use skep_functions::Scalar;
 use skep_hiveql::ast::{self, DELIMITED_SERDE};
 use skep_text::TextFormat;
@@ -15,6 +15,7 @@ use skep_types::{Column, HiveType};
 use super::{Binder, Named, Relation, Typed};
 use crate::Result;
 use crate::bridge::Uncompared;
+use crate::logical::extension;
 use crate::nodes::{Script, Transform};
 
 impl Binder<'_> {
@@ -48,7 +49,7 @@ impl Binder<'_> {
         let schema =
             Arc::new(Schema::new(columns.iter().map(|column| column.value.field()).collect::<Vec<_>>()).try_into()?);
         let node = Transform { input: sent.plan, script: Uncompared(Arc::new(script)), schema: Uncompared(schema) };
-        Ok(Relation { plan: LogicalPlan::Extension(Extension { node: Arc::new(node) }), columns })
+        Ok(Relation { plan: extension(node), columns })
     }
 }
 

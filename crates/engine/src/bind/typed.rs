@@ -25,7 +25,7 @@ impl Typed {
     pub fn new(expr: Expr, ty: HiveType) -> Self {
         let mut foldable = !expr.is_volatile_node() && !matches!(expr, Expr::Column(_) | Expr::Literal(..));
         let _ = expr.apply_children(|child| {
-            foldable &= is_constant(child);
+            foldable &= child.as_literal().is_some();
             Ok(TreeNodeRecursion::Continue)
         });
         let folded = if foldable { evaluate(&expr).ok() } else { None };
@@ -127,10 +127,6 @@ fn balanced(mut terms: Vec<Expr>, join: fn(Expr, Expr) -> Expr) -> Option<Expr> 
     }
     let right = terms.split_off(terms.len().div_ceil(2));
     Some(Typed::boolean(join(balanced(terms, join)?, balanced(right, join)?)).expr)
-}
-
-fn is_constant(expr: &Expr) -> bool {
-    matches!(expr, Expr::Literal(..))
 }
 
 /// The value of an expression that reads no column.

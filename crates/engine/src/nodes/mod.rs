@@ -1,6 +1,7 @@
 //! The steps of a plan that HiveQL needs and DataFusion lacks.
 
 mod in_order;
+mod one_stream;
 mod script;
 mod transform;
 

@@ -70,7 +70,7 @@ impl Script {
 
     /// As on a cluster, no shell is involved, and the added files lie in the working folder.
     fn start(&self) -> io::Result<Running> {
-        let words = words(&self.command);
+        let words = skep_hiveql::split_words(&self.command, |character| character == ' ');
         let (program, arguments) = words.split_first().ok_or_else(|| io::Error::other("the command is empty"))?;
         let folder = (!self.resources.is_empty()).then(TempDir::new).transpose()?;
         let mut program = PathBuf::from(program);
@@ -145,23 +145,4 @@ fn tail(mut stderr: ChildStderr) -> String {
         kept.drain(..kept.len().saturating_sub(ERROR_BYTES));
     }
     String::from_utf8_lossy(&kept).into_owned()
-}
-
-/// Splits a command at the spaces outside quotes, and drops the quotes.
-fn words(command: &str) -> Vec<String> {
-    let mut words = Vec::new();
-    let (mut word, mut quote) = (None::<String>, None);
-    for character in command.chars() {
-        match (quote, character) {
-            (None, ' ') => words.extend(word.take()),
-            (None, '\'' | '"') => {
-                quote = Some(character);
-                word.get_or_insert_default();
-            }
-            (Some(open), _) if open == character => quote = None,
-            _ => word.get_or_insert_default().push(character),
-        }
-    }
-    words.extend(word);
-    words
 }

@@ -16,6 +16,8 @@ use datafusion::logical_expr::{Expr, Filter, LogicalPlan, Projection};
 use datafusion::optimizer::optimize_projections::OptimizeProjections;
 use datafusion::optimizer::{Optimizer, OptimizerConfig};
 
+use crate::logical::{all_columns, filter, project, replace};
+
 /// A step of a chain.
 enum Step {
     Project(Vec<Expr>),
@@ -72,21 +74,21 @@ fn rewrite(plan: LogicalPlan, shared: &mut usize) -> Result<LogicalPlan> {
             let name = format!("shared#{shared}");
             let column = Expr::Column(Column::new_unqualified(&name));
             for expr in steps[index..].iter_mut().flat_map(Step::exprs) {
-                *expr = crate::bind::replace(std::mem::take(expr), &[(call.clone(), column.clone())])?;
+                *expr = replace(std::mem::take(expr), &[(call.clone(), column.clone())])?;
             }
-            let kept = rebuilt.schema().columns().into_iter().map(Expr::Column);
-            rebuilt = project(kept.chain([call.alias(name)]).collect(), rebuilt)?;
+            let kept = all_columns(&rebuilt);
+            rebuilt = project(rebuilt, kept.into_iter().chain([call.alias(name)]))?;
             carried.push(column);
         }
         rebuilt = match &steps[index] {
-            Step::Project(exprs) => project([exprs.as_slice(), &carried].concat(), rebuilt)?,
-            Step::Filter(condition) => LogicalPlan::Filter(Filter::try_new(condition.clone(), Arc::new(rebuilt))?),
+            Step::Project(exprs) => project(rebuilt, [exprs.as_slice(), &carried].concat())?,
+            Step::Filter(condition) => filter(rebuilt, vec![condition.clone()])?,
         };
     }
     if carried.is_empty() {
         return Ok(rebuilt);
     }
-    project(plan.schema().columns().into_iter().map(Expr::Column).collect(), rebuilt)
+    Ok(project(rebuilt, all_columns(&plan))?)
 }
 
 /// A term that calls a function gets a step of its own, after the terms before it. It then runs on fewer rows, and
@@ -96,10 +98,6 @@ fn filter_steps(condition: &Expr) -> Vec<Step> {
     let terms = split_conjunction(condition);
     let runs = terms.chunk_by(|_, next| !calls(next));
     runs.map(|terms| Step::Filter(crate::bind::all_of(terms.iter().copied().cloned().collect()))).collect()
-}
-
-fn project(exprs: Vec<Expr>, input: LogicalPlan) -> Result<LogicalPlan> {
-    Ok(LogicalPlan::Projection(Projection::try_new(exprs, Arc::new(input))?))
 }
 
 /// A scan's column has a qualifier in some steps and none in others.
