@@ -257,7 +257,7 @@ fn values_of(partitions: Vec<Partition>) -> Vec<PartitionValues> {
 }
 
 fn typed_values<'a>(values: impl IntoIterator<Item = Option<&'a str>>, ty: &HiveType, mode: Mode) -> Result<ArrayRef> {
-    // CAST makes any word true, but a folder named `false` is not.
+    // CAST would take any word, such as `maybe`, for true.
     if *ty == HiveType::Boolean {
         let truths = values.into_iter().map(|value| skep_types::parse::boolean(value?.as_bytes()));
         return Ok(Arc::new(truths.collect::<arrow::array::BooleanArray>()));
