@@ -18,6 +18,7 @@ mod schema;
 mod source;
 mod statistics;
 mod stored;
+mod utf8;
 
 use std::cell::Cell;
 use std::io;

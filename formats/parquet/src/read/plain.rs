@@ -11,6 +11,7 @@ use skep_dictionary::{INLINE_BYTES, spread, view_len};
 use skep_types::read::Cause;
 
 use super::convert::text;
+use super::utf8;
 
 /// The values, other than NULL, of a batch or a dictionary.
 pub trait Values: Clone + Default + Send + 'static {
@@ -77,10 +78,6 @@ impl<const IS_TEXT: bool> Strings<IS_TEXT> {
     fn next_buffer(&self) -> u128 {
         (self.buffers.len() as u128) << 64
     }
-
-    fn check(&mut self, bytes: &[u8]) {
-        self.has_invalid_text |= IS_TEXT && simdutf8::basic::from_utf8(bytes).is_err();
-    }
 }
 
 /// For each length, the bits of a view that come from the page, where a value follows its length just as in a view.
@@ -132,12 +129,12 @@ impl<const IS_TEXT: bool> Values for Strings<IS_TEXT> {
         let used = &bytes[..at];
         // Lengths that look like ASCII can be checked along with the text between them.
         if length_bits & 0x8080_8080 == 0 {
-            self.check(used);
+            self.has_invalid_text |= IS_TEXT && simdutf8::basic::from_utf8(used).is_err();
         } else if IS_TEXT {
             let mut rest = used;
             while !rest.is_empty() {
                 let len = rest.get_u32_le() as usize;
-                self.check(&rest[..len]);
+                self.has_invalid_text |= !utf8::is_valid(&rest[..len]);
                 rest.advance(len);
             }
         }
