@@ -23,16 +23,20 @@ pub(super) struct Extractor {
     nodes: Vec<Vec<(String, usize)>>,
     /// Each path that can lead somewhere, with the nodes of its first steps.
     paths: Vec<Option<(Path, Vec<usize>)>>,
+    /// For each path that has only keys, the node at which it ends.
+    leaves: Vec<Option<usize>>,
 }
 
 impl Extractor {
     pub(super) fn new(paths: Vec<Option<Path>>) -> Self {
-        let mut extractor = Self { nodes: vec![Vec::new()], paths: Vec::new() };
+        let mut extractor = Self { nodes: vec![Vec::new()], paths: Vec::new(), leaves: Vec::new() };
         for path in paths {
             let path = path.map(|path| {
                 let nodes = extractor.insert(&path);
                 (path, nodes)
             });
+            let whole = path.as_ref().filter(|(path, nodes)| nodes.len() == path.steps.len());
+            extractor.leaves.push(whole.and_then(|(_, nodes)| nodes.last().copied()));
             extractor.paths.push(path);
         }
         extractor
@@ -77,6 +81,9 @@ impl Wanted {
     /// Checks the value at the cursor, and notes its place and those of the wanted values within it.
     #[inline(always)]
     fn read(&mut self, cursor: &mut Cursor, places: &mut [Place]) -> Result<(), Malformed> {
+        if places[self.node].start > 0 {
+            self.forget(places);
+        }
         if !self.children.is_empty() && cursor.peek() == Some(b'{') {
             let object = cursor.at;
             cursor.at = self.read_object(*cursor, places)?;
@@ -85,6 +92,13 @@ impl Wanted {
             places[self.node] = skip(cursor)?;
         }
         Ok(())
+    }
+
+    /// Of a key that is repeated, only the last value counts.
+    #[cold]
+    fn forget(&self, places: &mut [Place]) {
+        places[self.node] = Place::default();
+        self.children.iter().for_each(|child| child.forget(places));
     }
 
     /// Returns the object's end. The cursor is a copy, so that it can stay in registers.
@@ -157,11 +171,17 @@ impl Scan<'_> {
     /// The text to which a path leads in `root`, the value that was last read.
     #[inline(always)]
     pub(super) fn text<'a>(&self, path: usize, root: &'a str, renderer: &'a mut Renderer) -> Option<&'a str> {
+        match self.extractor.leaves[path].map(|node| self.places[node]) {
+            Some(Place { start, end: Some(end), plain: true }) => root.get(start + 1..end - 1),
+            _ => self.any_text(path, root, renderer),
+        }
+    }
+
+    fn any_text<'a>(&self, path: usize, root: &'a str, renderer: &'a mut Renderer) -> Option<&'a str> {
         let (path, nodes) = self.extractor.paths[path].as_ref().filter(|(path, _)| path.starts_at(root))?;
         let (mut place, mut taken) = (&self.places[0], 0);
         while taken < nodes.len() && root.as_bytes()[place.start] == b'{' {
-            // A place before its parent's belongs to an earlier value of a repeated key, or is unset.
-            place = Some(&self.places[nodes[taken]]).filter(|child| child.start > place.start)?;
+            place = Some(&self.places[nodes[taken]]).filter(|child| child.start > 0)?;
             taken += 1;
         }
         let end = place.end.or_else(|| Some(place.start + value_end(root.get(place.start..)?).ok()?))?;
