@@ -28,3 +28,22 @@ pub(crate) fn ranges(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
         Some(line)
     })
 }
+
+pub(crate) const UTF8_MARK: &[u8] = "\u{feff}".as_bytes();
+
+/// The text without the byte order marks at the start of its lines, which files bring when they are joined.
+/// `None` if it has none. It has as many lines, unless a mark was all of an unended last one.
+pub(crate) fn without_marks(text: &[u8]) -> Option<Vec<u8>> {
+    let (mut kept, mut done) = (Vec::new(), 0);
+    for at in memchr::memmem::find_iter(text, UTF8_MARK) {
+        let before = if at == done { kept.last() } else { text.get(at - 1) };
+        let parts_crlf = before == Some(&b'\r') && text.get(at + UTF8_MARK.len()) == Some(&b'\n');
+        if matches!(before, None | Some(b'\n' | b'\r')) {
+            kept.extend_from_slice(&text[done..at]);
+            // The CR and the LF on either side must stay two line ends.
+            kept.extend(parts_crlf.then_some(b'\n'));
+            done = at + UTF8_MARK.len();
+        }
+    }
+    (done > 0).then(|| [&kept, &text[done..]].concat())
+}

@@ -78,6 +78,7 @@ impl TextFormat {
         };
         let common = [
             ("serialization.encoding", (!self.charset.is_utf8()).then(|| self.charset.name().into())),
+            ("skip.footer.line.count", (self.footer_lines > 0).then(|| self.footer_lines.to_string())),
             ("skip.header.line.count", (self.header_lines > 0).then(|| self.header_lines.to_string())),
             ("timestamp.formats", (!patterns.is_empty()).then(|| patterns.join(","))),
             ("skep.time.zone", self.times.zone.as_ref().and_then(zone)),

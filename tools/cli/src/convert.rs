@@ -78,6 +78,9 @@ pub struct ReadingFlags {
     /// Pass over this many lines at the start of each file, above the header
     #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
     skip_lines: u32,
+    /// Pass over this many lines at the end of each file, such as a row of sums
+    #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
+    skip_last: u32,
     /// The field that stands for NULL [default: \N, and for --csv an empty field]
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, conflicts_with = "json")]
     null: Option<String>,
@@ -134,7 +137,7 @@ struct WritingFlags {
     /// Read the inputs from their start, and replace the partitions that they touch
     #[arg(long)]
     overwrite: bool,
-    /// Drop rows of other sources with --overwrite; load a changed copy of an earlier source
+    /// Drop rows of other sources with --overwrite; load an input that looks changed or misdeclared
     #[arg(long)]
     force: bool,
     /// Lines that another file had too: `skip` them as copies, or `load` them as other events
@@ -216,6 +219,7 @@ pub fn reading_job(inputs: Vec<PathBuf>, layout: &LayoutFlags, reading: &Reading
         text: Some(text_format(given.unwrap_or(TextFormat::json().layout), reading)),
         columns: columns.map_err(|error| usage(format!("--columns: {error}")))?.unwrap_or_default(),
         keep_quotes: reading.keep_quotes,
+        knows_items: reading.collection_delimiter.is_some(),
         max_rejects: reading.max_rejects,
         ..Convert::default()
     })
@@ -272,6 +276,7 @@ fn text_format(layout: Layout, flags: &ReadingFlags) -> TextFormat {
     format.null = flags.null.clone().or(format.null).or(is_csv.then(String::new));
     format.charset = flags.encoding.unwrap_or_default();
     format.header_lines = u64::from(flags.skip_lines) + u64::from(flags.header);
+    format.footer_lines = flags.skip_last.into();
     format.short_booleans = true;
     format.times.until = flags.until;
     format.times.patterns.clone_from(&flags.time_format);

@@ -12,14 +12,16 @@ use skep_text::{Counts, Input, Layout, LogFormat, Policy, ReadOptions, TextForma
 use skep_types::Column;
 use skep_warehouse::{Destination, Table, Target, Transaction, WriteMode};
 
+use super::census::Census;
 use super::content::is_line_end;
 use super::inputs::InputStream;
 use super::query::{INPUT, Shape};
 use super::recognize::Frontier;
 use super::rejects::Rejects;
-use super::repeats::{Past, Search, Start};
+use super::repeats::{Past, Search, Start, is_marked};
 use super::sources::{Point, Segment, SourceList, Stamp, Unended};
 use super::survey::Pending;
+use super::watch::Watch;
 use super::{Convert, Converted, MaxRejects};
 use crate::{Error, Notice, Result, Session};
 
@@ -54,6 +56,15 @@ struct Pass {
     reject_file: Option<PathBuf>,
 }
 
+struct Watchers(Arc<Watch>, Census);
+
+impl Watcher for Watchers {
+    fn see(&self, input: usize, block: u64, text: &[u8]) {
+        self.0.see(input, block, text);
+        self.1.see(input, block, text);
+    }
+}
+
 impl Load<'_> {
     pub fn text(
         &mut self,
@@ -69,11 +80,14 @@ impl Load<'_> {
         let mut starts: Vec<_> = files.iter().map(Pending::start).collect();
         for (InputStream { name, content }, frontier) in streams {
             inputs.push(Input::stream(&name, content.into_reader()).checksummed());
-            starts.push(Start { shown: name.clone(), name, frontier, past: Past::default() });
+            let is_marked = is_marked(&frontier.probe);
+            starts.push(Start { shown: name.clone(), name, frontier, past: Past::default(), is_marked });
         }
         let search = Search::new(self.job, format, list, &starts);
+        let watchers =
+            Arc::new(Watchers(search.watch.clone(), Census::new(self.job, format, self.columns, starts.len())));
         let text = |options| {
-            let options = ReadOptions { watcher: Some(search.watch.clone()), ..options };
+            let options = ReadOptions { watcher: Some(watchers.clone()), ..options };
             let text = TextPass::new(described, inputs, options)?;
             Ok(if is_spooled { text.private(None) } else { text })
         };
@@ -82,7 +96,7 @@ impl Load<'_> {
         for (index, (Start { name, frontier, .. }, counts)) in starts.iter().zip(pass.inputs).enumerate() {
             let (pending, first_segment) = (files.get(index), self.segments.len());
             if let Some(pending) = pending.filter(|_| !self.summary.distributed.is_empty()) {
-                search.see_ends(index, &pending.file)?;
+                search.show_ends(index, &pending.file, &*watchers)?;
             }
             let mut end = after_line_end(frontier).then(counts.bytes, counts.checksum);
             if let Some(Pending { file, is_utf16: true, .. }) = pending {
@@ -96,11 +110,12 @@ impl Load<'_> {
             match pending {
                 Some(pending) if counts.unread > 0 => {
                     let line = self.unended_line(format, pending, reached, counts.unread)?;
-                    search.watch.see(index, u64::MAX, &line);
+                    watchers.see(index, u64::MAX, &line);
                 }
                 Some(pending) if counts.bytes > 0 => self.stamps.extend(pending.file.stamp()),
                 _ => {}
             }
+            watchers.1.check(index, &starts[index])?;
             let ends = search.conclude(index)?;
             if let Some((segment, _)) = self.segments.get_mut(first_segment) {
                 segment.ends = ends;

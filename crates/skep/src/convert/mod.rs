@@ -4,6 +4,7 @@
 //! what the job leaves open, and `survey` follows each input along the target's source list to find what is new. While
 //! that is loaded, `repeats` looks in it for lines that came from another source. The list is committed with the data.
 
+mod census;
 mod complete;
 mod content;
 mod ends;

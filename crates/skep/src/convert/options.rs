@@ -25,6 +25,8 @@ pub struct Convert {
     pub columns: Vec<Column>,
     /// Takes delimited fields between double quotes as they are, where otherwise they are refused as looking like CSV.
     pub keep_quotes: bool,
+    /// Says that the default delimiter of items was chosen, where otherwise lists that all lack it may be refused.
+    pub knows_items: bool,
     /// A HiveQL condition on the rows to keep.
     pub filter: Option<String>,
     /// Each is a column, or `name=expression`, or several of those between commas.
@@ -43,7 +45,7 @@ pub struct Convert {
     pub file_size: Option<u64>,
     /// Reads the inputs from their start, and replaces the partitions that they touch.
     pub overwrite: bool,
-    /// Goes on where rows of other sources would be dropped, or an input is a changed copy of an earlier one.
+    /// Goes on where rows of other sources would be dropped, or an input looks changed, repeated or misdeclared.
     pub force: bool,
     /// What to do with lines that seem to have been loaded from another file.
     pub repeats: Repeats,

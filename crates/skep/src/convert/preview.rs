@@ -122,8 +122,8 @@ fn create_table(name: &str, Inferred { format, columns, .. }: &Inferred, locatio
     if !matches!(format.layout, Layout::Log(_)) && !columns.iter().any(|column| has_times(&column.ty)) {
         properties.remove("skep.time.zone");
     }
-    // Hive looks for this one among the table's properties.
-    let skipped = properties.remove_entry("skip.header.line.count");
+    // Hive looks for these among the table's properties.
+    let skipped = ["skip.header.line.count", "skip.footer.line.count"].map(|key| properties.remove_entry(key));
     let entry = |(key, value): (&str, String)| format!("{}={}", quote_string(key), quote_string(&value));
     let listed = |items: Vec<String>| format!("(\n  {}\n)", items.join(",\n  "));
     let name = name.split('.').map(quote_name).collect::<Vec<_>>().join(".");
@@ -136,6 +136,7 @@ fn create_table(name: &str, Inferred { format, columns, .. }: &Inferred, locatio
     }
     parts.push("STORED AS TEXTFILE".into());
     parts.extend(location.map(|path| format!("LOCATION {}", quote_string(&crate::paths::url_of(path)))));
-    parts.extend(skipped.map(|skipped| format!("TBLPROPERTIES ({})", entry(skipped))));
+    let skipped: Vec<_> = skipped.into_iter().flatten().map(entry).collect();
+    parts.extend((!skipped.is_empty()).then(|| format!("TBLPROPERTIES ({})", skipped.join(", "))));
     parts.join("\n") + ";"
 }

@@ -113,7 +113,7 @@ fn remedy(example: &Example, format: &TextFormat) -> &'static str {
     let is_about = |types: &[&str]| types.iter().any(|ty| example.message.contains(&format!("valid {ty}")));
     match (example.fault, &format.layout) {
         _ if example.text.contains("\\0") => "if the file is UTF-16, say so with --encoding UTF-16LE or UTF-16BE",
-        (Fault::InvalidText, _) => "name the file's encoding with --encoding, such as windows-1252 or GBK",
+        (Fault::InvalidText, _) => "name the file's true encoding with --encoding, such as UTF-8, windows-1252 or GBK",
         (Fault::Header, _) => "pass --header, and for a title above the header also --skip-lines N",
         (Fault::Malformed, Layout::Json(_)) => {
             "--json takes one object on each line; `jq -c .` makes that of indented JSON, and `jq -c '.[]'` of an array"

@@ -34,6 +34,8 @@ pub(super) struct Start {
     pub shown: String,
     pub frontier: Frontier,
     pub past: Past,
+    /// Whether it starts with a byte order mark, which overrides the declared encoding.
+    pub is_marked: bool,
 }
 
 /// The search of one pass. Its first sources are the list's segments, and the others the inputs.
@@ -64,16 +66,16 @@ impl<'a> Search<'a> {
     }
 
     /// Stands in for the scan where other processes have read the file.
-    pub fn see_ends(&self, input: usize, file: &InputFile) -> Result<()> {
+    pub fn show_ends(&self, input: usize, file: &InputFile, watcher: &dyn Watcher) -> Result<()> {
         let frontier = &self.starts[input].frontier;
         let mut opening = Lines(whole_lines(&frontier.probe[frontier.line_end.len()..]));
         (frontier.lines..self.header_lines).map_while(|_| opening.next()).for_each(drop);
-        self.watch.see(input, 0, opening.0);
+        watcher.see(input, 0, opening.0);
         if !file.is_compressed()? {
             let after_opening = frontier.point.bytes + whole_lines(&frontier.probe).len() as u64;
             let from = file.found.len().saturating_sub(TAIL_BYTES).max(after_opening).min(file.found.len());
             let tail = file.read_at(from, usize::try_from(file.found.len() - from).unwrap_or_default())?;
-            self.watch.see(input, 1, whole_lines(&tail));
+            watcher.see(input, 1, whole_lines(&tail));
         }
         Ok(())
     }
@@ -120,4 +122,8 @@ impl<'a> Search<'a> {
 
 fn whole_lines(text: &[u8]) -> &[u8] {
     &text[..text.iter().rposition(|&byte| is_line_end(byte)).map_or(0, |end| end + 1)]
+}
+
+pub(super) fn is_marked(head: &[u8]) -> bool {
+    matches!(head, [0xef, 0xbb, 0xbf, ..] | [0xff, 0xfe, ..] | [0xfe, 0xff, ..])
 }

@@ -10,7 +10,7 @@ use super::content::Content;
 use super::inputs::{InputFile, InputStream};
 use super::kinship::{Identity, Kinship, Likeness, Origin, Relatives, Verdict};
 use super::recognize::{Chains, Frontier, Recognized};
-use super::repeats::{Past, Search, Start};
+use super::repeats::{Past, Search, Start, is_marked};
 use super::sources::{Segment, SourceList, Stamp};
 use super::{Convert, Repeats};
 use crate::{Error, Interrupter, Result};
@@ -23,13 +23,14 @@ pub(super) struct Pending {
     pub file: InputFile,
     pub frontier: Frontier,
     pub is_utf16: bool,
+    pub is_marked: bool,
     pub past: Past,
 }
 
 impl Pending {
     pub fn start(&self) -> Start {
         let (frontier, past) = (self.frontier.clone(), self.past.clone());
-        Start { name: self.file.full_name(), shown: self.file.name.clone(), frontier, past }
+        Start { name: self.file.full_name(), shown: self.file.name.clone(), frontier, past, is_marked: self.is_marked }
     }
 }
 
@@ -98,6 +99,7 @@ impl Surveyor<'_> {
         let mut content = self.content(&file).map_err(file.failed())?;
         let start = chains.frontier(&mut content, 0).map_err(file.failed())?;
         let is_utf16 = self.job.text.as_ref().is_some_and(|text| is_utf16(text, &start.probe));
+        let is_marked = is_marked(&start.probe);
         let by_lines = self.job.text.is_some() && !is_utf16;
         let (segments, identity) = (&self.list.segments, Identity::of(&name));
         let kinship = |segment: &Segment| relatives.kinship(segment.origin(), Origin(&name, identity));
@@ -132,7 +134,7 @@ impl Surveyor<'_> {
         let holder = own.iter().rev().map(|&index| &segments[index]).find(|segment| !segment.ends.is_empty());
         past.ends = holder.filter(|_| !self.job.overwrite).map(|it| it.ends.clone()).unwrap_or_default();
         let frontier = if self.job.overwrite { start } else { frontier };
-        let mut pending = Pending { file, frontier, is_utf16, past };
+        let mut pending = Pending { file, frontier, is_utf16, is_marked, past };
         let has_skipped = by_lines && self.skip_repeats(&mut pending, chains, survey)?;
         let minds_changes = !self.job.overwrite && !self.job.force && self.job.repeats != Repeats::Load;
         if let Some(index) = diverged.filter(|_| minds_changes && !has_skipped) {

@@ -50,6 +50,14 @@ impl Reader<'_> {
             HiveType::Map(key, value) => {
                 let (lists, mut keys) = self.items(spans, level);
                 let mut values = self.split_once(&mut keys, level + 1);
+                // Hive takes such an entry for a key with NULL, but never writes one.
+                for at in (0..keys.len()).filter(|&at| self.converter.plan.strict && values[at].is_null()) {
+                    let (entry, delimiter) =
+                        (&self.converter.text[keys[at].range()], &self.converter.plan.levels[level + 1]);
+                    let reason =
+                        || format!("{} is not a valid map entry: it has no {}", excerpt(entry), excerpt(delimiter));
+                    owner.within(&lists).note(self.converter.findings, at, Fault::BadValue, &reason);
+                }
                 let keys = self.array(key, &mut keys, level + 2, owner.within(&lists))?;
                 let values = self.array(value, &mut values, level + 2, owner.within(&lists))?;
                 lists.into_map(keys, values, Repeats::FirstWins, owner, self.converter.findings)

@@ -1,4 +1,4 @@
-//! Makes UTF-8 of a block, and applies the rewrites. Most blocks need neither.
+//! Makes UTF-8 of a block, drops byte order marks, and applies the rewrites. Most blocks need none of that.
 
 use memchr::memmem;
 
@@ -35,10 +35,12 @@ pub(super) fn prepare(plan: &Plan, raw: &[u8], charset: Charset) -> Result<Optio
         return rewrite(raw, charset, rewrites).map(Some);
     }
     if charset.is_utf8() && (plan.holds_bytes || Level::best().is_utf8(raw)) {
-        return Ok(None);
+        return Ok(lines::without_marks(raw).map(|text| Prepared { text, ..Prepared::default() }));
     }
     let (text, has_invalid) = charset.decode(raw);
-    let mut prepared = Prepared { text: text.into_owned().into_bytes(), ..Prepared::default() };
+    let unmarked = charset.is_utf8().then(|| lines::without_marks(text.as_bytes())).flatten();
+    let text = unmarked.unwrap_or_else(|| text.into_owned().into_bytes());
+    let mut prepared = Prepared { text, ..Prepared::default() };
     if has_invalid {
         let numbered = lines::ranges(raw).enumerate();
         prepared.invalid =
@@ -54,7 +56,7 @@ fn rewrite(raw: &[u8], charset: Charset, rewrites: &[Rewrite]) -> Result<Prepare
         origins.total += 1;
         let (text, invalid) = charset.decode(&raw[range]);
         line.clear();
-        line.push_str(&text);
+        line.push_str(text.trim_start_matches('\u{feff}'));
         if !rewrites.iter().all(|rewrite| apply(rewrite, &mut line, &mut scratch)) {
             origins.dropped += 1;
             continue;

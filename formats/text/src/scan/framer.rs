@@ -8,6 +8,7 @@ use std::time::SystemTime;
 
 use jiff::civil::Date;
 
+use crate::lines::UTF8_MARK;
 use crate::parse::records::{self, Context, StartsRecord};
 use crate::parse::{Block, Plan, csv};
 use crate::{Charset, Counts, Csv, Layout, LogFormat, lines};
@@ -18,8 +19,6 @@ pub const MAX_LINE_BYTES: usize = 100 << 20;
 /// Short lines for many columns make batches far larger than their text. Past this many columns, rows are counted.
 const WIDE: usize = 48;
 const MAX_CELLS: usize = 2 << 20;
-
-const UTF8_MARK: &[u8] = "\u{feff}".as_bytes();
 
 #[derive(Clone)]
 pub(super) struct Framer {
@@ -165,16 +164,20 @@ impl Framer {
         self.footers > 0 || self.max_records < usize::MAX
     }
 
-    /// In GBK and its like, the second byte of a character can look like a separator or an escape.
+    /// In GBK and its like, the second byte of a character can look like a separator or an escape. And a
+    /// byte order mark would hide that a quote opens a field.
     fn divide_encoded(&self, text: &[u8], closed: bool) -> Parts {
-        if self.csv.is_none() || self.charset.is_utf8() {
-            return self.divide(text, closed);
-        }
-        let decoded = self.charset.decode(text).0;
-        let parts = self.divide(decoded.as_bytes(), closed);
+        let decoded = match self.csv {
+            Some(_) if self.charset.is_utf8() => lines::without_marks(text),
+            Some(_) => Some(self.charset.decode(text).0.into_owned().into_bytes()),
+            None => None,
+        };
+        let Some(decoded) = decoded else { return self.divide(text, closed) };
+        let parts = self.divide(&decoded, closed);
         let ends = parts.ends.map(|end| {
-            let count = lines::ranges(&decoded.as_bytes()[..end]).count();
-            lines::ranges(text).nth(count).map_or(text.len(), |line| line.start)
+            let count = lines::ranges(&decoded[..end]).count();
+            let next = lines::ranges(text).nth(count).filter(|_| end < decoded.len());
+            next.map_or(text.len(), |line| line.start)
         });
         Parts { ends, ..parts }
     }

@@ -22,6 +22,7 @@ fn ragged_lines_are_rows_and_counted() {
 
 #[test]
 fn every_line_end_ends_a_line() {
+    commas("a int").check("1\n\u{feff}2\r\u{feff}\n\u{feff}\u{feff}3\n", &["1", "2", "null", "3"]);
     commas("a int").check("\u{feff}1\r\n2\r3\r\r\n4\n\r5", &["1", "2", "3", "null", "4", "null", "5"]);
 }
 

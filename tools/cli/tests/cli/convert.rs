@@ -82,6 +82,7 @@ fn files_as_people_save_them_give_the_clean_rows() {
         format!("\u{feff}{}", clean.trim_end()).into_bytes(),
         clean.replace("\n2", "\n\n,,\n2").into_bytes(),
         clean.replace("Al", "\"Al\"").replace("id,name", "\"ID\",Name").into_bytes(),
+        clean.replace("\n2,", "\n\u{feff}\"2\",").into_bytes(),
         utf16,
     ] {
         convert(&sandbox, &content, &["--csv", "--header", "--columns", COLUMNS]).succeeded();
@@ -184,4 +185,27 @@ fn what_would_fit_the_columns_and_mean_something_else_is_refused() {
     let flags = ["--csv", "--columns", "a date, b float", "--time-format", "dd/MM/yyyy", "--time-format", "dd/MM/yy"];
     convert(&sandbox, "13/02/24,-Infinity\n13/02/0024,1e38\n", &flags).succeeded();
     assert_eq!(cat(&sandbox), "2024-02-13\t-Infinity\n0024-02-13\t1.0E38\n");
+}
+
+#[test]
+fn a_wrong_or_missing_flag_is_found_wherever_it_first_shows() {
+    let sandbox = Sandbox::new();
+    let (list, map, text) = ("a int, b array<string>", "a int, b map<string,string>", "a string, b string");
+    let inner = ["--collection-delimiter", ",", "--map-key-delimiter", "="];
+    let cases: [(_, _, &[&str], &[&str], _); 7] = [
+        ("1\t北京", text, &["--encoding", "GBK"], &["--encoding", "UTF-8"], "1\t北京"),
+        ("1\tZoë\n", text, &["--encoding", "windows-1252"], &["--encoding", "UTF-8"], "1\tZoë"),
+        ("1\tx,y\n", list, &[], &inner[..2], "1\t[\"x\",\"y\"]"),
+        ("1\tx,y\n", list, &[], &["--collection-delimiter", "\\002"], "1\t[\"x,y\"]"),
+        ("1\tk=v\n", map, &["--max-rejects", "0"], &inner, "1\t{\"k\":\"v\"}"),
+        ("1\tk=v,l=w\n", map, &inner[2..], &inner[..2], "1\t{\"k\":\"v\",\"l\":\"w\"}"),
+        ("1\tx\nTotal\t\n", text, &[], &["--skip-last", "1"], "1\tx"),
+    ];
+    for (last, columns, flags, remedy, row) in cases {
+        let content = format!("a\tb\n{}{last}", "0\t\n".repeat(2000));
+        let flags = [&["--delimiter", "\\t", "--header", "--columns", columns], flags].concat();
+        convert(&sandbox, &content, &flags).failed_with(remedy[0]);
+        convert(&sandbox, &content, &[&flags, remedy].concat()).succeeded();
+        assert!(cat(&sandbox).lines().any(|line| line == row), "{row}");
+    }
 }
