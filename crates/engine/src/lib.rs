@@ -1,11 +1,11 @@
-//! Binds HiveQL queries and runs them on DataFusion. No other crate names DataFusion.
+//! Binds HiveQL queries and runs them on DataFusion. Only the cluster's tool names DataFusion too.
 //!
 //! A [`Plan`] is a query bound in an [`Environment`]. Running it takes these steps:
 //!
 //! 1. `order` drops the sorts that nothing above them can observe.
 //! 2. DataFusion's optimizer pushes filters and projections down, and `sharing` computes once what it copied.
 //! 3. `scan` prunes partitions and lists files, which tells how many threads the query deserves.
-//! 4. `operators` puts skep's own grouping and windows in the place of DataFusion's.
+//! 4. `operators` puts skep's own grouping, windows, sorts, unnesting and joins in the place of DataFusion's.
 //! 5. `execute` makes the physical plan, and hands each thread's batches to the caller or to a table's writer.
 //!
 //! With a [`cluster`], the plan is cut after step 3, and the last two are taken by tasks on other machines.
