@@ -12,6 +12,7 @@ import time
 from pathlib import Path
 
 import pyarrow.dataset
+import pyarrow.parquet
 import pytest
 from cluster import Cluster
 from running import SHARED
@@ -126,7 +127,8 @@ QUERIES = [
     "select id, tags from raw order by x desc, id limit 5",
     "select max(id) from raw union all select id from raw where id % 9000 = 0",
     "select input__file__name as file, count(*) from raw group by input__file__name",
-    "select " + " + ".join(["n"] * 300) + " from raw where id < 20",
+    "select count(*), sum(b.n) from raw a join raw b on a.id = cast(b.id as double) - 0.0",
+    "select " + " + ".join(["n"] * 40) + " from raw where id < 20",
 ]
 
 
@@ -139,6 +141,15 @@ def test_many_tasks_answer_as_one_process_does(home, cluster, query):
     assert int(re.search(r"the cluster ran (\d+)", there.stderr)[1]) > 4
     warnings = [[text for text in done.stderr.splitlines() if text.startswith("warning")] for done in (here, there)]
     assert warnings[0] == warnings[1]
+
+
+def test_a_long_chain_of_stages(home, cluster):
+    query = "select id from raw where id < 100"
+    for _ in range(30):
+        query = f"select max(id) + 1 as id from ({query}) below group by id * 2"
+    script = f"set skep.cluster.task.size=2MB; select min(id), count(*) from ({query}) top"
+    done = succeed(home, "--cluster", cluster.url, "-e", script)
+    assert done.stdout == "30\t100\n" and "in 32 stages" in done.stderr
 
 
 def test_executors_write_what_the_driver_commits(home, cluster):
@@ -154,6 +165,36 @@ def test_executors_write_what_the_driver_commits(home, cluster):
     assert len(list(home.glob("warehouse/buckets/*.orc"))) == 4
     assert pyarrow.dataset.dataset(home / "warehouse/events", partitioning="hive").count_rows() == ROWS
     assert not staged(home)
+
+
+@pytest.mark.parametrize("then", ["", "sort by n desc, id"])
+def test_distribute_by_gives_each_partition_one_file(home, cluster, then):
+    script = f"{LOAD} distribute by day {then}; {TOTALS}"
+    assert succeed(home, "--cluster", cluster.url, "-e", script).stdout == LOADED
+    files = list(home.glob("warehouse/events/*/*.parquet"))
+    assert len(files) == 3
+    for path in files if then else []:
+        values = pyarrow.parquet.read_table(path, partitioning=None)["n"].drop_null().to_pylist()
+        assert values == sorted(values, reverse=True)
+
+
+def test_backfill_and_a_local_export(home, cluster):
+    (home / "day.hql").write_text(
+        f"insert overwrite local directory '{home}/out/${{day}}' select id from raw where n < 99"
+    )
+    done = succeed(
+        home, "--cluster", cluster.url, "backfill", "--from", "2024-03-01", "--to", "2024-03-02", "-f", home / "day.hql"
+    )
+    assert "ran here" not in done.stderr
+    expected = int(succeed(home, "-e", "select count(n) from raw").stdout)
+    assert [len(path.read_text().splitlines()) for path in sorted(home.glob("out/*/0*"))] == [expected] * 2
+
+
+def test_an_unended_line_is_loaded_when_the_filter_reads_a_table(home, cluster):
+    (home / "new.log").write_text("1,1\n2,2\n3,3")
+    flags = ["--delimiter", ",", "--columns", "id int, k int", "--where", "k in (select n from raw)"]
+    succeed(home, "convert", *flags, home / "new.log", "--to", home / "lake", "--cluster", cluster.url)
+    assert pyarrow.dataset.dataset(home / "lake").count_rows() == 3
 
 
 def test_convert_accounts_for_each_line_once(tmp_path, logs, cluster):

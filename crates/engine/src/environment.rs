@@ -78,6 +78,8 @@ pub struct Options {
     pub memory: usize,
     /// `skep.cluster.task.size`: about how many bytes of files each task on a cluster reads.
     pub task_bytes: u64,
+    /// Whether DISTRIBUTE BY shuffles the rows, as it does only on a cluster.
+    pub distributes: bool,
     /// `hive.groupby.position.alias`: whether `GROUP BY 1` means the first column.
     pub group_by_position: bool,
     /// `hive.orderby.position.alias`: whether `ORDER BY 1` means the first column.
@@ -92,6 +94,7 @@ impl Default for Options {
             threads: std::thread::available_parallelism().map_or(1, usize::from),
             memory: 1 << 30,
             task_bytes: 128 << 20,
+            distributes: false,
             group_by_position: false,
             order_by_position: true,
             stock_operators: false,

@@ -28,7 +28,9 @@ pub(crate) enum Want {
 pub(crate) fn keep_wanted(plan: LogicalPlan, want: Want) -> Result<LogicalPlan> {
     let below = match &plan {
         LogicalPlan::TableScan(scan) => return Ok(LogicalPlan::TableScan(TableRows::wanted(scan.clone(), want))),
-        LogicalPlan::Projection(_) | LogicalPlan::Filter(_) | LogicalPlan::Unnest(_) => want,
+        LogicalPlan::Projection(_) | LogicalPlan::Filter(_) | LogicalPlan::Unnest(_) | LogicalPlan::Repartition(_) => {
+            want
+        }
         LogicalPlan::Union(_) if want >= Want::Accidental => want,
         LogicalPlan::Limit(_) => want.max(Want::Accidental),
         LogicalPlan::Aggregate(aggregate) if aggregate.aggr_expr.iter().any(collects) => Want::Accidental,

@@ -22,6 +22,7 @@ pub struct Plan {
     environment: Environment,
     /// What a cluster is told, if there is one.
     statement: Option<Statement>,
+    writes_here: bool,
 }
 
 impl Plan {
@@ -54,7 +55,13 @@ impl Plan {
         });
         let columns =
             relation.columns.iter().map(|column| Column::new(&column.name, column.value.ty.clone())).collect();
-        Ok(Self { relation, columns, environment: environment.clone(), statement })
+        Ok(Self { relation, columns, environment: environment.clone(), statement, writes_here: false })
+    }
+
+    /// Says whether its target is on this machine alone, so that a cluster must send the rows back.
+    #[must_use]
+    pub fn writes_here(self, writes_here: bool) -> Self {
+        Self { writes_here, ..self }
     }
 
     /// The columns of the result. Their names may repeat.
@@ -70,8 +77,8 @@ impl Plan {
     /// Starts the query. Its batches have the fields of [`Column::field`].
     pub fn rows(self) -> Result<Rows> {
         let schema = Arc::new(Schema::new(self.columns.iter().map(Column::field).collect::<Vec<_>>()));
-        let optimized = self.optimized(&Goal::default())?;
-        Ok(Rows(match self.driver(&optimized, &Goal::default())? {
+        let mut optimized = self.optimized(&Goal::default())?;
+        Ok(Rows(match self.driver(&mut optimized, &Goal::default())? {
             Some(driver) => Origin::Cluster(driver.rows(schema)),
             None => Origin::Here(Box::new(Execution::prepare(optimized, &self.environment)?.rows(schema))),
         }))
@@ -82,9 +89,10 @@ impl Plan {
     pub fn write(mut self, transaction: &mut Transaction, target: Target, options: WriteOptions) -> Result<Vec<Loss>> {
         let memory = self.environment.options.set_aside_for_writer();
         let goal = goal_of(&target.destination);
-        let optimized = self.optimized(&goal)?;
-        if let Some(driver) = self.driver(&optimized, &goal)? {
-            return driver.write(transaction, target, options);
+        let goal = Goal { is_written_here: self.writes_here, ..goal };
+        let mut optimized = self.optimized(&goal)?;
+        if let Some(driver) = self.driver(&mut optimized, &goal)? {
+            return driver.write(transaction, target, WriteOptions { memory, ..options });
         }
         let execution = Execution::prepare(optimized, &self.environment)?;
         execution.snapshots().for_each(|snapshot| transaction.has_read(snapshot));
@@ -113,7 +121,8 @@ impl Plan {
     /// The steps that the query takes in one process, last first. With `analyze` it is run, and each shows its figures.
     pub fn explain(self, analyze: bool) -> Result<String> {
         let optimized = self.optimized(&Goal::default())?;
-        Execution::prepare(optimized, &self.environment)?.explain(analyze)
+        let plan = cluster::undistributed(optimized.plan.clone())?;
+        Execution::prepare(optimized.with_plan(plan), &self.environment)?.explain(analyze)
     }
 
     pub(crate) fn optimized(&self, goal: &Goal) -> Result<Optimized> {
@@ -125,9 +134,14 @@ impl Plan {
         Optimized::new(plan, goal.want(), &self.environment.options)
     }
 
-    fn driver(&self, optimized: &Optimized, goal: &Goal) -> Result<Option<Driver>> {
+    /// `None` if `optimized` is to run in this process, for which it is then made fit.
+    fn driver(&self, optimized: &mut Optimized, goal: &Goal) -> Result<Option<Driver>> {
         let Some(statement) = &self.statement else { return Ok(None) };
-        Driver::new(&optimized.plan, statement, goal, &self.environment)
+        let driver = Driver::new(&optimized.plan, statement, goal, &self.environment)?;
+        if driver.is_none() {
+            optimized.plan = cluster::undistributed(optimized.plan.clone())?;
+        }
+        Ok(driver)
     }
 }
 

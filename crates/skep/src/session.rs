@@ -187,6 +187,7 @@ impl Session {
         environment.cluster = self.cluster.clone();
         environment.options = Options {
             task_bytes: settings.task_size().unwrap_or(environment.options.task_bytes),
+            distributes: self.cluster.is_some(),
             threads: settings.threads(),
             memory: settings.memory(),
             group_by_position: by_position(Switch::GroupByPosition),

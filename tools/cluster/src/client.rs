@@ -16,8 +16,6 @@ use ballista_core::serde::protobuf::{
     CancelJobParams, CleanJobDataParams, ExecuteQueryParams, KeyValuePair, PartitionLocation,
 };
 use ballista_core::utils::{GrpcClientConfig, create_grpc_client_endpoint};
-use datafusion_proto::physical_plan::AsExecutionPlan;
-use datafusion_proto::protobuf::PhysicalPlanNode;
 use futures::channel::mpsc;
 use futures::executor::{block_on, block_on_stream};
 use futures::future::{Either, select};
@@ -30,9 +28,8 @@ use tonic::codegen::{Service, http};
 use tonic::transport::Channel;
 
 use crate::address::Address;
-use crate::codec::Codec;
 use crate::task::BUFFERED;
-use crate::{MAX_MESSAGE_BYTES, failure, stage};
+use crate::{MAX_MESSAGE_BYTES, codec, failure};
 
 /// How long a scheduler may take over a simple request.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -60,8 +57,15 @@ impl Ballista {
         let address = Address::parse(address)?;
         let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build();
         let runtime = runtime.map_err(|error| address.unreachable(&error))?;
-        let endpoint = create_grpc_client_endpoint(address.to_string(), Some(&GrpcClientConfig::default()));
-        let endpoint = endpoint.map_err(|error| address.unreachable(&error))?.connect_timeout(PATIENCE);
+        // Pings find out a scheduler that falls silent in the middle of a job.
+        let seconds = PATIENCE.as_secs();
+        let config = GrpcClientConfig {
+            connect_timeout_seconds: seconds,
+            http2_keepalive_interval_seconds: seconds,
+            ..GrpcClientConfig::default()
+        };
+        let endpoint = create_grpc_client_endpoint(address.to_string(), Some(&config));
+        let endpoint = endpoint.map_err(|error| address.unreachable(&error))?;
         let channel = {
             let _within = runtime.enter();
             endpoint.connect_lazy()
@@ -84,9 +88,7 @@ impl Drop for Ballista {
 
 impl Cluster for Ballista {
     fn run(&self, stages: &[Stage], monitor: &Arc<Monitor>) -> Result<Batches> {
-        let mut plan = Vec::new();
-        PhysicalPlanNode::try_from_physical_plan(stage::plan(stages, stages.len() - 1)?, &Codec::default())?
-            .try_encode(&mut plan)?;
+        let plan = codec::job(stages)?;
         let (sender, receiver) = mpsc::channel(BUFFERED);
         let job = Job { link: self.link.clone(), id: None, sender };
         if let Some(runtime) = &self.runtime {

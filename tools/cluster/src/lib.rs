@@ -13,6 +13,7 @@ mod address;
 mod client;
 mod codec;
 mod failure;
+mod scratch;
 mod services;
 mod stage;
 mod task;

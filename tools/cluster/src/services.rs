@@ -19,6 +19,7 @@ use tokio::runtime::{Builder, Runtime};
 
 use crate::address::Address;
 use crate::codec::Codec;
+use crate::scratch::Scratch;
 use crate::task::Runner;
 use crate::{Ballista, MAX_MESSAGE_BYTES};
 
@@ -97,7 +98,7 @@ impl Executor {
         let external_host = self.host.or_else(|| (!ip.is_unspecified()).then(|| host_of(ip)));
         let name = format!("{}:{port}", external_host.clone().unwrap_or_else(|| host_of(ip)));
         let runner = Some(Arc::new(Runner { executor: self.engine, name: name.clone() }));
-        let folder = tempfile::Builder::new().prefix("skep-executor-").tempdir().map_err(stopped)?;
+        let folder = Scratch::new().map_err(stopped)?;
         let session = || {
             SessionConfig::new_with_ballista().with_ballista_grpc_client_max_message_size(MAX_MESSAGE_BYTES as usize)
         };
@@ -110,6 +111,8 @@ impl Executor {
             scheduler_port: scheduler.port,
             vcores: self.slots,
             work_dir: Some(folder.path().display().to_string()),
+            job_data_clean_up_interval_seconds: 60 * 60,
+            job_data_ttl_seconds: 2 * 24 * 60 * 60,
             executor_heartbeat_interval_seconds: HEARTBEAT_SECONDS,
             grpc_max_decoding_message_size: MAX_MESSAGE_BYTES,
             grpc_max_encoding_message_size: MAX_MESSAGE_BYTES,
@@ -146,7 +149,8 @@ fn host_of(ip: IpAddr) -> String {
 }
 
 fn runtime() -> Result<Runtime> {
-    Builder::new_multi_thread().enable_all().build().map_err(stopped)
+    // The scheduler's passes over a plan recurse on its depth.
+    Builder::new_multi_thread().thread_stack_size(cluster::Executor::STACK_BYTES).enable_all().build().map_err(stopped)
 }
 
 fn stopped(cause: impl Display) -> Error {

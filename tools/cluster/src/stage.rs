@@ -23,13 +23,15 @@ use datafusion::physical_plan::{
     Partitioning, PlanProperties,
 };
 use futures::TryStreamExt;
-use skep_engine::cluster::{Route, Stage};
+use skep_engine::cluster::{Exchange, Route, Stage};
 
 use crate::task::Runner;
 
 /// The plan of `stages[index]` and of all that it reads.
 pub(crate) fn plan(stages: &[Stage], index: usize) -> Result<Arc<dyn ExecutionPlan>> {
-    let Stage { orders, tasks, inputs, schema } = &stages[index];
+    let Some(Stage { orders, tasks, inputs, schema }) = stages.get(index) else {
+        return internal_err!("a job lacks one of its stages");
+    };
     let table = Arc::new(Schema::new(vec![Field::new("task", DataType::LargeBinary, false)]));
     let row = |task: &Vec<u8>| {
         let column: ArrayRef = Arc::new(LargeBinaryArray::from_vec(vec![task]));
@@ -38,27 +40,34 @@ pub(crate) fn plan(stages: &[Stage], index: usize) -> Result<Arc<dyn ExecutionPl
     let rows = tasks.iter().map(row).collect::<Result<Vec<_>>>()?;
     let mut children: Vec<Arc<dyn ExecutionPlan>> = vec![MemorySourceConfig::try_new_exec(&rows, table, None)?];
     for input in inputs {
-        let sent = &stages[input.stage].schema;
+        let sender = plan(&stages[..index], input.stage)?;
+        let sent = sender.schema();
         let column = |&key: &usize| Arc::new(Column::new(sent.field(key).name(), key)) as Arc<dyn PhysicalExpr>;
         let partitioning = match &input.route {
             Route::By(keys) if !keys.is_empty() => Partitioning::Hash(keys.iter().map(column).collect(), tasks.len()),
             Route::By(_) => Partitioning::Hash(vec![lit(0)], tasks.len()),
             Route::Everywhere => Partitioning::Hash(vec![lit(0)], 1),
         };
-        children.push(Arc::new(RepartitionExec::try_new(plan(stages, input.stage)?, partitioning)?));
+        children.push(Arc::new(RepartitionExec::try_new(sender, partitioning)?));
     }
-    let gets_all = inputs.iter().map(|input| input.route == Route::Everywhere).collect();
-    let description = Description { orders: orders.clone(), gets_all, schema: Arc::clone(schema), runner: None };
+    let description =
+        Description { orders: orders.clone(), inputs: inputs.clone(), schema: Arc::clone(schema), runner: None };
     StageExec::over(Arc::new(description), children)
 }
 
 pub(crate) struct Description {
     pub orders: Vec<u8>,
-    /// For each earlier stage, whether every task gets all its rows.
-    pub gets_all: Vec<bool>,
+    pub inputs: Vec<Exchange>,
     pub schema: SchemaRef,
     /// Only an executor has one.
     pub runner: Option<Arc<Runner>>,
+}
+
+impl Description {
+    /// For each earlier stage, whether every task gets all its rows.
+    fn gets_all(&self) -> impl Iterator<Item = bool> {
+        self.inputs.iter().map(|input| input.route == Route::Everywhere)
+    }
 }
 
 pub(crate) struct StageExec {
@@ -72,7 +81,7 @@ impl StageExec {
         description: Arc<Description>,
         children: Vec<Arc<dyn ExecutionPlan>>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        if children.len() != 1 + description.gets_all.len() {
+        if children.len() != 1 + description.inputs.len() {
             return internal_err!("a stage has the wrong number of inputs");
         }
         let tasks = Partitioning::UnknownPartitioning(children[0].output_partitioning().partition_count());
@@ -109,8 +118,8 @@ impl ExecutionPlan for StageExec {
 
     /// Ballista does not divide an input that is required as one partition.
     fn input_distribution_requirements(&self) -> InputDistributionRequirements {
-        let gets_all = std::iter::once(&false).chain(&self.description.gets_all);
-        let required = |&all| if all { Distribution::SinglePartition } else { Distribution::UnspecifiedDistribution };
+        let gets_all = std::iter::once(false).chain(self.description.gets_all());
+        let required = |all| if all { Distribution::SinglePartition } else { Distribution::UnspecifiedDistribution };
         InputDistributionRequirements::new(gets_all.map(required).collect())
     }
 
@@ -132,8 +141,8 @@ impl ExecutionPlan for StageExec {
     fn execute(&self, partition: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
         let description = Arc::clone(&self.description);
         let Some(runner) = description.runner.clone() else { return internal_err!("only an executor runs a stage") };
-        let inputs = self.children[1..].iter().zip(&description.gets_all);
-        let inputs = inputs.map(|(input, &all)| input.execute(if all { 0 } else { partition }, Arc::clone(&context)));
+        let inputs = self.children[1..].iter().zip(description.gets_all());
+        let inputs = inputs.map(|(input, all)| input.execute(if all { 0 } else { partition }, Arc::clone(&context)));
         let inputs = inputs.collect::<Result<_>>()?;
         let task = self.children[0].execute(partition, context)?;
         let started =

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder, Sort, SortExpr};
+use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, Partitioning, Sort, SortExpr};
 use skep_hiveql::ast::{self, ExprKind, Literal, QueryBody};
 
 use super::scope::Scope;
@@ -36,7 +36,7 @@ impl SortKey {
 impl Binder<'_> {
     pub fn query(&mut self, query: &ast::Query) -> Result<Relation> {
         self.with_ctes(query, |binder| {
-            let selected = match &query.body {
+            let mut selected = match &query.body {
                 QueryBody::Select(select) => binder.select(select, query, None)?,
                 QueryBody::Values(rows) => {
                     binder.values(rows, None).and_then(|rows| binder.sorted_output(rows, query))?
@@ -47,6 +47,10 @@ impl Binder<'_> {
                 }
                 QueryBody::Nested(inner) => binder.query(inner).and_then(|rows| binder.sorted_output(rows, query))?,
             };
+            if let Some(keys) = binder.distribution(query, &selected.columns) {
+                let by = Partitioning::DistributeBy(keys);
+                selected.plan = LogicalPlanBuilder::new(selected.plan).repartition(by)?.build()?;
+            }
             binder.order_and_limit(selected, query.limit)
         })
     }
@@ -72,7 +76,16 @@ impl Binder<'_> {
         Ok(Selected { plan: rows.plan, columns: rows.columns, order, correlation: None })
     }
 
-    /// One machine is one reducer, so SORT BY gives a total order and DISTRIBUTE BY has nothing to do.
+    /// The keys of DISTRIBUTE BY, if there are tasks to distribute to and the keys can be had from the output.
+    fn distribution(&mut self, query: &ast::Query, output: &[Named]) -> Option<Vec<Expr>> {
+        if !self.environment.options.distributes || query.distribute_by.is_empty() || query.limit.is_some() {
+            return None;
+        }
+        let keys = self.plain("DISTRIBUTE BY", |binder| binder.exprs(&query.distribute_by, &Scope::of(output)));
+        Some(keys.ok()?.into_iter().map(|key| key.expr).collect())
+    }
+
+    /// One machine is one reducer, so SORT BY gives a total order and DISTRIBUTE BY is only checked.
     pub(super) fn sort_keys(&mut self, query: &ast::Query, output: &[Named], scope: &Scope) -> Result<Vec<SortKey>> {
         self.exprs(&query.distribute_by, scope)?;
         let by_position = self.environment.options.order_by_position;

@@ -4,16 +4,18 @@
 
 use std::sync::Arc;
 
+use arrow::datatypes::DataType;
 use datafusion::common::Column;
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::error::Result;
 use datafusion::logical_expr::{
     Aggregate, Expr, ExprSchemable, FetchType, GroupingSet, Join, JoinType, LogicalPlan, LogicalPlanBuilder,
-    Projection, SkipType, Window,
+    Partitioning, Projection, Repartition, SkipType, Window, try_cast,
 };
 
 use super::halves::Halves;
-use super::{Exchange, Inbox, Route};
+use super::{Exchange, Goal, Inbox, Route};
+use crate::nodes::InOrder;
 use crate::operators::estimated_rows;
 use crate::scan::{BYTES_A_VALUE, Listed, Scan};
 
@@ -74,13 +76,22 @@ impl Fragment {
     }
 }
 
-/// The stages in the order in which they can run. With `ends_whole`, the last has one task.
-pub(super) fn cut(plan: &LogicalPlan, task_bytes: u64, ends_whole: bool) -> Result<Vec<Fragment>> {
+/// The stages in the order in which they can run.
+pub(super) fn cut(plan: &LogicalPlan, task_bytes: u64, goal: &Goal) -> Result<Vec<Fragment>> {
     let mut cutter = Cutter { task_bytes, done: Vec::new() };
-    let last = cutter.place(plan)?;
-    let last = if ends_whole { cutter.gather(last)? } else { last };
+    let last = cutter.place(plan, goal.is_written && !goal.is_bucketed)?;
+    let last = if goal.is_bucketed { cutter.gather(last)? } else { last };
     cutter.done.push(last);
     Ok(cutter.done)
+}
+
+/// `plan` for one process, in which DISTRIBUTE BY has nothing to do.
+pub(crate) fn undistributed(plan: LogicalPlan) -> Result<LogicalPlan> {
+    let stripped = plan.transform_up(|step| match step {
+        LogicalPlan::Repartition(step) => Ok(Transformed::yes(Arc::unwrap_or_clone(step.input))),
+        other => Ok(Transformed::no(other)),
+    });
+    Ok(stripped?.data)
 }
 
 struct Cutter {
@@ -89,12 +100,22 @@ struct Cutter {
 }
 
 impl Cutter {
+    /// If its rows go `straight_to_files`, nobody can tell whether SORT BY sorted them all or each task's.
     #[recursive::recursive]
-    fn place(&mut self, step: &LogicalPlan) -> Result<Fragment> {
+    fn place(&mut self, step: &LogicalPlan, straight_to_files: bool) -> Result<Fragment> {
         if Scan::of(step).is_some_and(|scan| scan.listed.0.can_be_dealt(self.task_bytes)) {
             return Ok(Fragment { plan: step.clone(), spread: ANYHOW });
         }
-        let mut inputs = step.inputs().into_iter().map(|input| self.place(input)).collect::<Result<Vec<_>>>()?;
+        let below = straight_to_files && matches!(step, LogicalPlan::Projection(_));
+        let mut inputs = step.inputs().into_iter().map(|input| self.place(input, below)).collect::<Result<Vec<_>>>()?;
+        if let LogicalPlan::Repartition(Repartition { partitioning_scheme: Partitioning::DistributeBy(keys), .. }) =
+            step
+        {
+            let input = inputs.remove(0);
+            let keys: Vec<_> = keys.iter().filter_map(|key| routing_key(key, &input.plan)).collect();
+            let stays = !input.is_divided() || keys.is_empty() || input.has_together(&keys);
+            return if stays { Ok(input) } else { self.send(input, Some(&keys)) };
+        }
         if !inputs.iter().any(Fragment::is_divided) {
             return over(step, inputs, Spread::Whole);
         }
@@ -110,6 +131,7 @@ impl Cutter {
             LogicalPlan::Window(window) => self.together(step, inputs.remove(0), window_keys(window)),
             LogicalPlan::Aggregate(aggregate) => self.group(step, aggregate, inputs.remove(0)),
             LogicalPlan::Join(join) => self.join(step, join, inputs.remove(0), inputs.remove(0)),
+            _ if straight_to_files && is_sort_by(step) => over(step, inputs, spread),
             _ => {
                 let gathered = inputs.into_iter().map(|input| self.gather(fewer_rows(step, input)?));
                 over(step, gathered.collect::<Result<_>>()?, Spread::Whole)
@@ -118,8 +140,9 @@ impl Cutter {
     }
 
     /// `step` over an input in which the rows that agree in `keys` are with one task.
-    fn together(&mut self, step: &LogicalPlan, input: Fragment, mut keys: Vec<Expr>) -> Result<Fragment> {
-        keys.retain(|key| can_route(key, &input.plan));
+    fn together(&mut self, step: &LogicalPlan, input: Fragment, keys: Vec<Expr>) -> Result<Fragment> {
+        let keys = keys.iter().filter(|key| !key.is_volatile());
+        let keys: Vec<_> = keys.filter_map(|key| routing_key(key, &input.plan)).collect();
         let input = match keys.as_slice() {
             [] => self.gather(input)?,
             keys if input.has_together(keys) => input,
@@ -139,12 +162,12 @@ impl Cutter {
 
     fn join(&mut self, step: &LogicalPlan, join: &Join, left: Fragment, right: Fragment) -> Result<Fragment> {
         use JoinType::{Inner, Left, LeftAnti, LeftMark, LeftSemi, Right, RightAnti, RightMark, RightSemi};
-        let routes = |(one, other): &&(Expr, Expr)| {
-            can_route(one, &join.left)
-                && can_route(other, &join.right)
-                && one.get_type(join.left.schema()).ok() == other.get_type(join.right.schema()).ok()
+        let routes = |(one, other): &(Expr, Expr)| {
+            let is_alike = one.get_type(join.left.schema()).ok() == other.get_type(join.right.schema()).ok();
+            let keys = routing_key(one, &join.left).zip(routing_key(other, &join.right));
+            keys.filter(|_| is_alike && !one.is_volatile() && !other.is_volatile())
         };
-        let (left_keys, right_keys): (Vec<_>, Vec<_>) = join.on.iter().filter(routes).cloned().unzip();
+        let (left_keys, right_keys): (Vec<_>, Vec<_>) = join.on.iter().filter_map(routes).unzip();
         // A side can go to every task only if its rows are never given for lack of a match.
         let copies_right = matches!(join.join_type, Inner | Left | LeftSemi | LeftAnti | LeftMark) && left.is_divided();
         let copies_left =
@@ -209,10 +232,23 @@ fn fewer_rows(step: &LogicalPlan, input: Fragment) -> Result<Fragment> {
     }
 }
 
-/// Whether values of `key` that count as equal have equal bytes. Zero and NaN do not, and they may be nested.
-fn can_route(key: &Expr, input: &LogicalPlan) -> bool {
-    let is_plain = key.get_type(input.schema()).is_ok_and(|ty| !ty.is_floating() && !ty.is_nested() && !ty.is_null());
-    is_plain && !key.is_volatile()
+/// What has equal bytes where the values of `key` count as equal. Zeros and NaNs do not, and they may be nested.
+fn routing_key(key: &Expr, input: &LogicalPlan) -> Option<Expr> {
+    match key.get_type(input.schema()).ok()? {
+        ty if ty.is_floating() => Some(try_cast(key.clone(), DataType::Decimal128(38, 9))),
+        ty if ty.is_nested() || ty.is_null() => None,
+        _ => Some(key.clone()),
+    }
+}
+
+/// Whether `step` sorts what has just been distributed.
+fn is_sort_by(step: &LogicalPlan) -> bool {
+    let LogicalPlan::Extension(step) = step else { return false };
+    let Some(mut below) = step.node.as_any().downcast_ref::<InOrder>().map(|order| &order.input) else { return false };
+    while let LogicalPlan::Projection(projection) = below {
+        below = &projection.input;
+    }
+    matches!(below, LogicalPlan::Repartition(_))
 }
 
 fn projected(spread: Spread, projection: &Projection) -> Spread {

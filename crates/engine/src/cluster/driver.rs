@@ -34,6 +34,8 @@ pub(crate) struct Driver {
     monitor: Arc<Monitor>,
     recipe: Recipe,
     stages: Vec<Stage>,
+    /// The columns of the plan.
+    schema: SchemaRef,
     /// They keep the files for the tasks.
     scans: Vec<Arc<Listed>>,
     /// By scan.
@@ -47,18 +49,23 @@ impl Driver {
     pub fn new(plan: &LogicalPlan, statement: &Statement, goal: &Goal, from: &Environment) -> Result<Option<Self>> {
         let Some(cluster) = from.cluster.clone() else { return Ok(None) };
         let (listed, scans) = list_files(plan.clone(), from)?;
-        if !scans.iter().any(|scan| scan.has_files() || scan.has_streams()) {
+        if let Some(is_small) = scans.iter().find_map(|scan| scan.private_text_is_small()) {
+            let reason = "it reads a stream, which only this process has";
+            (!is_small).then(|| from.monitor.add_placement(Placement::Here(reason.into())));
+            return Ok(None);
+        } else if !scans.iter().any(|scan| scan.has_files()) {
             return Ok(None);
         }
         let sizes = scans.iter().map(|scan| scan.bytes).collect();
         let recipe = Recipe::new(statement.clone(), goal.clone(), sizes, fingerprint(plan), from);
-        if let Some(reason) = obstacle(plan, &scans, &recipe)? {
+        if let Some(reason) = obstacle(plan, &recipe)? {
             from.monitor.add_placement(Placement::Here(reason));
             return Ok(None);
         }
         let (monitor, (stages, accounts, audit, receipts)) = (Arc::clone(&from.monitor), Default::default());
-        let mut driver = Self { cluster, monitor, recipe, stages, scans, accounts, audit, receipts };
-        for fragment in cut(&listed, from.options.task_bytes, goal.is_bucketed)? {
+        let schema = Arc::clone(plan.schema().inner());
+        let mut driver = Self { cluster, monitor, recipe, stages, schema, scans, accounts, audit, receipts };
+        for fragment in cut(&listed, from.options.task_bytes, goal)? {
             driver.add_stage(&fragment, from)?;
         }
         Ok(Some(driver))
@@ -107,8 +114,16 @@ impl Driver {
     /// Has the tasks stage their files, and gives the transaction those of the attempts that counted.
     pub fn write(mut self, transaction: &mut Transaction, target: Target, options: WriteOptions) -> Result<Vec<Loss>> {
         self.scans.iter().filter_map(|scan| scan.snapshot.as_ref()).for_each(|files| transaction.has_read(files));
-        let (file_size, mut settings) = (options.file_size, options.settings.clone());
-        settings.retain(|key, _| !key.starts_with("fs.") && !skep_store::is_secret(key));
+        if self.recipe.goal.is_written_here {
+            let mut worker = transaction.writer(target, WriteOptions { keep_order: true, ..options })?.worker();
+            let inbox = self.start(Arc::clone(&self.schema))?;
+            while let Some(batch) = self.next(&inbox)? {
+                worker.write(&batch)?;
+            }
+            worker.finish()?;
+            return Ok(self.losses());
+        }
+        let (file_size, settings) = (options.file_size, options.encoding_settings());
         let delegation = transaction.delegate(target, options)?;
         let (stage, sink) = (self.stages.len() - 1, Some(Sink { delegation: delegation.clone(), file_size, settings }));
         self.stages[stage].orders = encode(&Orders { recipe: &self.recipe, stage, sink })?;
@@ -167,13 +182,11 @@ impl Driver {
 }
 
 /// Why other processes cannot run `plan`, if they cannot.
-fn obstacle(plan: &LogicalPlan, scans: &[Arc<Listed>], recipe: &Recipe) -> Result<Option<String>> {
+fn obstacle(plan: &LogicalPlan, recipe: &Recipe) -> Result<Option<String>> {
     let is_script =
         |step: &LogicalPlan| Ok(matches!(step, LogicalPlan::Extension(step) if step.node.as_any().is::<Transform>()));
     Ok(if plan.exists(is_script)? {
         Some("the script of a TRANSFORM is on this machine".into())
-    } else if scans.iter().any(|scan| scan.has_streams()) {
-        Some("it reads a stream, which only this process has".into())
     } else if recipe.statement.has_user_function {
         Some("it calls a function that only this program has".into())
     } else {

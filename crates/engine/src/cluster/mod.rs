@@ -21,6 +21,7 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 
+pub(crate) use self::cut::undistributed;
 pub(crate) use self::driver::{Driver, Rows};
 pub(crate) use self::recipe::{Goal, Statement};
 pub use self::task::Executor;

@@ -34,6 +34,8 @@ pub(crate) struct Statement {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Goal {
     pub is_written: bool,
+    /// Whether the driver writes them, and not the tasks.
+    pub is_written_here: bool,
     /// A bucket is one file, so one task writes all.
     pub is_bucketed: bool,
     /// The columns that a bucket is sorted by, and whether each ascends.

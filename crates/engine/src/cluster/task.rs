@@ -123,14 +123,14 @@ fn plan_again(
     shares: Vec<(usize, Share)>,
     environment: &Environment,
 ) -> Result<(Optimized, Vec<Arc<Listed>>, Fragment)> {
-    let bound = Plan::of_statement(&recipe.statement, environment).map_err(|error| other_build(&error.to_string()))?;
+    let bound = Plan::of_statement(&recipe.statement, environment)?;
     let optimized = bound.optimized(&recipe.goal)?;
     let differs = || other_build("it plans the query differently");
     if fingerprint(&optimized.plan) != recipe.fingerprint {
         return Err(differs());
     }
     let (plan, scans) = list_shares(optimized.plan.clone(), &recipe.scan_bytes, shares, environment)?;
-    let fragments = cut(&plan, environment.options.task_bytes, recipe.goal.is_bucketed)?;
+    let fragments = cut(&plan, environment.options.task_bytes, &recipe.goal)?;
     Ok((optimized, scans, fragments.into_iter().nth(stage).ok_or_else(differs)?))
 }
 

@@ -78,7 +78,9 @@ impl RejectSink for Rejects {
         *size += size_of::<Rejected>() + input.len() + reason.len() + bytes.len();
         if *size > MAX_REJECTED_BYTES {
             let limit = MAX_REJECTED_BYTES >> 20;
-            return Err(io::Error::other(format!("a task rejected over {limit} MB, last {input}:{line}: {reason}")));
+            let help = "help: see that the format is right, or lower skep.cluster.task.size";
+            let message = format!("a task rejected over {limit} MB, last {input}:{line}: {reason}\n{help}");
+            return Err(io::Error::other(message));
         }
         all.push(Rejected { input: input.into(), line, fault, reason: reason.into(), bytes: bytes.into() });
         Ok(())
@@ -95,14 +97,15 @@ pub(super) fn part_name(name: &str, part: Option<&Range<u64>>, first: u64) -> St
 
 /// The driver's side.
 impl Listed {
-    pub fn has_streams(&self) -> bool {
-        matches!(self.source.as_ref(), Source::Text(pass) if pass.size.is_none())
+    /// `None` unless it reads text that only this process has.
+    pub fn private_text_is_small(&self) -> Option<bool> {
+        let Source::Text(pass) = self.source.as_ref() else { return None };
+        pass.is_private.then_some(pass.size.is_some())
     }
 
     pub fn has_files(&self) -> bool {
         match self.source.as_ref() {
-            Source::Table { .. } | Source::Columnar { .. } => true,
-            Source::Text(pass) => !pass.is_private,
+            Source::Table { .. } | Source::Columnar { .. } | Source::Text(_) => true,
             Source::Rows(_) | Source::Received { .. } => false,
         }
     }
@@ -142,7 +145,8 @@ impl Listed {
         let files = match (self.source.as_ref(), &self.snapshot) {
             (_, Some(snapshot)) => Files::Table(snapshot.share(indexes)),
             (Source::Text(pass), _) => Files::Text {
-                files: indexes.map(|index| pass.files[index].clone()).collect(),
+                // Every attempt must read the same lines, though the file grows.
+                files: indexes.map(|index| TextFile { ends_at_size: true, ..pass.files[index].clone() }).collect(),
                 is_strict: matches!(pass.options.policy, Policy::Strict(_)),
             },
             (Source::Columnar { paths, .. }, _) => {

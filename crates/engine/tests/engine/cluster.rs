@@ -22,7 +22,7 @@ impl InProcess {
     /// `environment` with a cluster on which its one file makes several tasks.
     pub fn added_to(environment: &Environment, loses_executors: bool) -> Environment {
         let executor = Executor { warehouse: environment.warehouse.clone(), memory: 1 << 30 };
-        let options = Options { task_bytes: 100 << 10, ..Options::default() };
+        let options = Options { task_bytes: 100 << 10, distributes: true, ..Options::default() };
         Environment { cluster: Some(Arc::new(Self { executor, loses_executors })), options, ..environment.clone() }
     }
 

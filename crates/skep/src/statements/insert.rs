@@ -119,7 +119,7 @@ impl Session {
             )
         };
         let columns: Vec<_> = plan.columns().iter().enumerate().map(column).collect();
-        let plan = Plan::insert(query, &columns, &columns, environment)?;
+        let plan = Plan::insert(query, &columns, &columns, environment)?.writes_here(local);
         let destination = Destination::Export { path: self.resolve_either(local, path)?, columns, storage };
         Ok(Write { plan, target: Target { destination, mode: WriteMode::Overwrite, static_values: Vec::new() } })
     }

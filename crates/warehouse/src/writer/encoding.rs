@@ -120,6 +120,24 @@ impl Encoding {
     }
 }
 
+impl WriteOptions {
+    /// Those of the settings that bear on how files are written. The others may be anything, passwords too.
+    pub fn encoding_settings(&self) -> Properties {
+        const FAMILIES: [&str; 7] = [
+            "orc.",
+            "parquet.",
+            "hive.parquet.",
+            "hive.exec.orc.",
+            "hive.exec.compress.",
+            "mapred.output.",
+            "mapreduce.output.",
+        ];
+        let mut settings = self.settings.clone();
+        settings.retain(|key, _| FAMILIES.iter().any(|family| key.starts_with(family)));
+        settings
+    }
+}
+
 fn text_codec(settings: &Properties) -> Result<Option<Codec>> {
     if !settings.get("hive.exec.compress.output").is_some_and(|value| value.eq_ignore_ascii_case("true")) {
         return Ok(None);
