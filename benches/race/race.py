@@ -135,6 +135,10 @@ def race(name: str, data: Path, args: argparse.Namespace) -> float | None:
         )
         if agrees:
             medians[engine] = seconds
+    if args.save and "skep" in medians:
+        saved = json.loads(args.save.read_text()) if args.save.exists() else {}
+        saved[name] = {engine: round(seconds, 3) for engine, seconds in medians.items()}
+        args.save.write_text(json.dumps(saved, indent=1) + "\n")
     ours = medians.pop("skep", None)
     return None if not args.skep else min(medians.values()) / ours if ours else 0.0
 
@@ -154,6 +158,7 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--need", type=float, default=0.01, help="exit 1 if a ratio is below this")
+    parser.add_argument("--save", type=Path, metavar="JSON", help="update the times in this file, for chart.py")
     args = parser.parse_args()
     data = data_for(args.scale, args.seed)
     ratios = {name: race(name, data, args) or 0.0 for name in args.workloads}

@@ -13,7 +13,7 @@ from pathlib import Path
 import tasks
 from engines import PEERS, data_files, run_process
 from model import Case, Files, Folders, Rows
-from tasks import ROOT, filled
+from tasks import filled
 from worker import Worker
 
 SMALL_RUNS = 5
@@ -73,7 +73,7 @@ class Bench:
 
     @contextmanager
     def fresh(self, case: Case, inputs: Folders, for_skep: bool = True) -> Iterator[Folders]:
-        with tempfile.TemporaryDirectory(dir=ROOT) as out:
+        with tempfile.TemporaryDirectory(dir=self.args.scratch) as out:
             folders = {**inputs, "out": out}
             if isinstance(case.result, Files):
                 Path(out, "result").mkdir()
@@ -89,7 +89,7 @@ class Bench:
 
     def peers(self, case: Case, inputs: Folders, runs: int) -> dict[str, Timing]:
         """Each peer runs once. Those near the best are checked, and get the other runs."""
-        able = [peer for peer in self.args.peers.split(",") if getattr(case, peer)]
+        able = [peer for peer in PEERS if peer in self.args.peers.split(",") and getattr(case, peer)]
         timings: dict[str, Timing] = {}
         best = FIRST_TIMEOUT / SLOWER
         for peer in sorted(able, key=lambda peer: peer != case.favourite):

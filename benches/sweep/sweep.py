@@ -28,6 +28,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--reuse", type=Path, metavar="JSON", help="take the peers' times and results from this file")
     parser.add_argument("--show", type=Path, metavar="JSON", help="only print the table of this file")
     parser.add_argument("--generate", action="store_true", help="only make the data, and print its folders")
+    parser.add_argument("--scratch", type=Path, default=tasks.ROOT, help="write here; in /dev/shm a sync is free")
     parser.add_argument("--wrap", default="", metavar="COMMAND", help="run the program under this, such as a profiler")
     return parser.parse_args()
 

@@ -111,6 +111,7 @@ def msck() -> Case:
         sql="msck repair table events; show partitions events",
         duckdb="select distinct parse_path(file)[-2] from glob('${many}/*/*')",
         clickhouse="select distinct splitByChar('/', _path)[-2] from file('${many}/*/*', One)",
+        result=Rows(lambda printed: [[line] for line in printed.splitlines() if line.startswith("part=")]),
         sizes=LARGE,
     )
 
