@@ -1,9 +1,8 @@
 //! Compresses a page and puts its header in front.
 
 use std::cell::RefCell;
-use std::io::{self, Write};
+use std::io;
 
-use flate2::write::GzEncoder;
 use skep_codec::snappy;
 
 use super::Compression;
@@ -60,6 +59,7 @@ pub struct Page {
 struct Scratch {
     body: Vec<u8>,
     compressed: Vec<u8>,
+    gzip: Option<libdeflater::Compressor>,
     zstd: Option<zstd::bulk::Compressor<'static>>,
 }
 
@@ -125,15 +125,16 @@ fn write_header(content: Content, size: usize, stored: &[u8], out: &mut Vec<u8>)
 
 impl Scratch {
     fn compress(&mut self, compression: Compression, shape: Shape) -> io::Result<&[u8]> {
-        let Self { body, compressed, zstd } = self;
+        let Self { body, compressed, gzip, zstd } = self;
         compressed.clear();
         match compression {
             Compression::None => return Ok(body),
             Compression::Snappy => compress_snappy(body, shape, compressed),
             Compression::Gzip => {
-                let mut encoder = GzEncoder::new(&mut *compressed, flate2::Compression::default());
-                encoder.write_all(body)?;
-                encoder.finish()?;
+                let context = gzip.get_or_insert_default();
+                compressed.resize(context.gzip_compress_bound(body.len()), 0);
+                let length = context.gzip_compress(body, compressed).map_err(io::Error::other)?;
+                compressed.truncate(length);
             }
             Compression::Zstd => {
                 let context = match zstd {
