@@ -7,14 +7,16 @@ use arrow::datatypes::TimeUnit;
 use arrow::error::ArrowError;
 use arrow::ipc::writer::StreamWriter;
 use clap::{Args, ValueEnum};
-use skep::types::print::Style;
+use skep::types::print::{LinePrinter, Plain, Printer, Style};
 use skep::{Event, Files, Rows};
 
 use crate::console::{Console, tell};
 use crate::failure::Result;
 use crate::flags::SessionFlags;
-use crate::output::{Format, Layout};
+use crate::output::{Format, Layout, lines};
 use crate::startup::open_session;
+
+const CSV_SPECIALS: [u8; 4] = *b",\"\r\n";
 
 #[derive(Args)]
 pub struct Flags {
@@ -54,10 +56,15 @@ fn csv(files: &Files) -> Result<()> {
         text.clear();
         match event {
             Event::Header(header) if !header.labels.is_empty() => {
-                header.labels.iter().for_each(|label| csv_field(Some(label.as_bytes()), &mut text));
-                end_record(&mut text);
+                for (index, label) in header.labels.iter().enumerate() {
+                    text.extend((index > 0).then_some(b','));
+                    let start = text.len();
+                    text.extend(label.bytes());
+                    quote_if_needed(&mut text, start);
+                }
+                text.push(b'\n');
             }
-            Event::Rows(rows) => csv_rows(&rows, &mut text).map_err(io::Error::other)?,
+            Event::Rows(rows) => lines::append(&csv_line(&rows).map_err(io::Error::other)?, &rows, &mut text)?,
             _ => {}
         }
         io::stdout().write_all(&text)
@@ -65,38 +72,40 @@ fn csv(files: &Files) -> Result<()> {
 }
 
 /// Nested values are JSON, and a BINARY is Base64.
-fn csv_rows(rows: &Rows<'_>, out: &mut Vec<u8>) -> skep::Result<()> {
-    let (plain, json) = (rows.printers(Style::Hive)?, rows.printers(Style::Json)?);
-    let mut value = Vec::new();
-    for row in 0..rows.count() {
-        for ((column, plain), json) in rows.header.columns.iter().zip(&plain).zip(&json) {
-            let is_binary = column.ty == skep::HiveType::Binary;
-            value.clear();
-            if column.ty.is_nested() || is_binary { json } else { plain }.append(row, &mut value);
-            let unquoted = if is_binary { &value[1..value.len() - 1] } else { &value };
-            csv_field((!plain.is_null(row)).then_some(unquoted), out);
-        }
-        end_record(out);
+fn csv_line<'a>(rows: &Rows<'a>) -> skep::Result<LinePrinter<'a>> {
+    let mut line = LinePrinter::new(Plain { specials: CSV_SPECIALS, least_first: 1, ..Plain::default() });
+    for (index, (column, array)) in rows.header.columns.iter().zip(rows.arrays).enumerate() {
+        let (is_binary, is_number) = (column.ty == skep::HiveType::Binary, column.ty.is_numeric());
+        let style = if column.ty.is_nested() || is_binary { Style::Json } else { Style::Hive };
+        let printer = Printer::new(array, &column.ty, style)?;
+        let write = move |row, out: &mut Vec<u8>| {
+            if !printer.is_null(row) {
+                let start = out.len();
+                printer.append(row, out);
+                if is_binary {
+                    // Off come JSON's quotes.
+                    out.pop();
+                    out.remove(start);
+                }
+                if !is_number {
+                    quote_if_needed(out, start);
+                }
+            }
+            Ok(())
+        };
+        line.add(if index == 0 { b"" } else { b"," }, array, &column.ty, Box::new(write));
     }
-    Ok(())
+    Ok(line)
 }
 
-/// Appends a field and a comma. An empty string is quoted, to tell it from NULL.
-fn csv_field(value: Option<&[u8]>, out: &mut Vec<u8>) {
-    match value {
-        Some(value) if value.is_empty() || value.iter().any(|byte| b",\"\r\n".contains(byte)) => {
-            out.push(b'"');
-            out.extend(value.iter().flat_map(|&byte| std::iter::repeat_n(byte, 1 + usize::from(byte == b'"'))));
-            out.push(b'"');
-        }
-        value => out.extend_from_slice(value.unwrap_or_default()),
+/// For the field from `start` on. An empty string is quoted, to tell it from NULL.
+fn quote_if_needed(out: &mut Vec<u8>, start: usize) {
+    if out.len() == start || out[start..].iter().any(|byte| CSV_SPECIALS.contains(byte)) {
+        let value = out.split_off(start);
+        out.push(b'"');
+        out.extend(value.iter().flat_map(|&byte| std::iter::repeat_n(byte, 1 + usize::from(byte == b'"'))));
+        out.push(b'"');
     }
-    out.push(b',');
-}
-
-fn end_record(out: &mut Vec<u8>) {
-    out.pop();
-    out.push(b'\n');
 }
 
 fn arrow(files: &Files) -> Result<()> {

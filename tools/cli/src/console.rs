@@ -72,7 +72,7 @@ impl Console {
             Event::Rows(rows) => {
                 self.rows = self.rows.map(|count| count + rows.count());
                 if let Some(result) = &mut self.result {
-                    result.rows(&rows, &mut self.pending).map_err(io::Error::other)?;
+                    result.rows(&rows, &mut self.pending)?;
                 }
             }
             Event::EndOfRows => self.result.take().into_iter().for_each(|result| result.finish(&mut self.pending)),

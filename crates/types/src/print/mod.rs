@@ -1,5 +1,6 @@
-//! Values to text: a [`Printer`] for a column, and a function for each kind of value.
+//! Values to text: a [`LinePrinter`] for rows, a [`Printer`] for a column, and a function for each kind of value.
 
+mod line;
 mod value;
 
 use arrow::array::{Array, ArrowPrimitiveType, AsArray};
@@ -7,6 +8,7 @@ use arrow::buffer::NullBuffer;
 use arrow::datatypes::{
     Date32Type, Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type, Int64Type,
 };
+pub use line::{LinePrinter, Plain, WriteValue};
 pub use value::{
     base64, boolean, date, decimal, double, float, integer, interval_day_time, interval_year_month, json_string,
     padded_char, timestamp, trimmed_decimal, two_digits, zero_padded,

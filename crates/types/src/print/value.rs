@@ -32,7 +32,50 @@ pub fn boolean(value: bool, out: &mut Vec<u8>) {
 
 /// A DOUBLE as Java prints it: `100.0`, `1.0E7`, `1.0E-4`, `NaN`.
 pub fn double(value: f64, out: &mut Vec<u8>) {
-    real(value, value, value.is_subnormal(), f64::MANTISSA_DIGITS, out);
+    match in_eight_places(value.abs()) {
+        Some(scaled) => short_double(value < 0.0, scaled, out),
+        None => real(value, value, value.is_subnormal(), f64::MANTISSA_DIGITS, out),
+    }
+}
+
+const EIGHT_PLACES: i64 = 100_000_000;
+
+/// The digits of a number that is printed without an exponent, and that eight decimal places give exactly. They are at
+/// most 15, so no others as short give the same DOUBLE.
+#[inline]
+#[expect(clippy::cast_possible_truncation, reason = "the result is checked")]
+fn in_eight_places(size: f64) -> Option<i64> {
+    let scaled = (size * EIGHT_PLACES as f64 + 0.5) as i64;
+    ((1e-3..1e7).contains(&size) && scaled as f64 / EIGHT_PLACES as f64 == size).then_some(scaled)
+}
+
+#[inline]
+fn short_double(is_negative: bool, scaled: i64, out: &mut Vec<u8>) {
+    const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
+    if is_negative {
+        out.push(b'-');
+    }
+    let [whole, fraction] =
+        [scaled / EIGHT_PLACES, scaled % EIGHT_PLACES].map(|part| eight_digits(part.cast_unsigned()));
+    let mut first_digits = |digits: u64, count: u32, then: &[u8]| {
+        let end = out.len() + count as usize;
+        out.extend_from_slice(&(digits | ZEROS).to_le_bytes());
+        out.truncate(end);
+        out.extend_from_slice(then);
+    };
+    let leading = (whole.trailing_zeros() / 8).min(7);
+    first_digits(whole >> (8 * leading), 8 - leading, b".");
+    first_digits(fraction, 8 - (fraction.leading_zeros() / 8).min(7), b"");
+}
+
+/// A byte for each digit of a number below 10^8, the first in the lowest place. Each step halves all the parts at once.
+#[inline(always)]
+fn eight_digits(value: u64) -> u64 {
+    let fours = (value / 10_000) | (value % 10_000) << 32;
+    let hundreds = ((fours * 10_486) >> 20) & 0x7f_0000_007f;
+    let twos = hundreds | (fours - 100 * hundreds) << 16;
+    let tens = ((twos * 103) >> 10) & 0x000f_000f_000f_000f;
+    tens | (twos - 10 * tens) << 8
 }
 
 /// A FLOAT as Java prints it.
@@ -209,17 +252,20 @@ pub fn base64(bytes: &[u8], out: &mut Vec<u8>) {
 /// UTF-8 text as a JSON string, with its quotes.
 pub fn json_string(text: &[u8], out: &mut Vec<u8>) {
     out.push(b'"');
-    for &byte in text {
-        match byte {
-            b'"' | b'\\' => out.extend_from_slice(&[b'\\', byte]),
+    let mut rest = text;
+    while let Some(at) = rest.iter().position(|&byte| byte < b' ' || byte == b'"' || byte == b'\\') {
+        out.extend_from_slice(&rest[..at]);
+        match rest[at] {
             b'\n' => out.extend_from_slice(b"\\n"),
             b'\r' => out.extend_from_slice(b"\\r"),
             b'\t' => out.extend_from_slice(b"\\t"),
             0x08 => out.extend_from_slice(b"\\b"),
             0x0C => out.extend_from_slice(b"\\f"),
-            0..0x20 => drop(write!(out, "\\u{byte:04x}")),
-            _ => out.push(byte),
+            byte @ 0..0x20 => drop(write!(out, "\\u{byte:04x}")),
+            byte => out.extend_from_slice(&[b'\\', byte]),
         }
+        rest = &rest[at + 1..];
     }
+    out.extend_from_slice(rest);
     out.push(b'"');
 }

@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod interchange;
+mod lines;
 mod numbers;
 mod times;
 mod type_text;

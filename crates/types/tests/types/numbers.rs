@@ -36,6 +36,13 @@ proptest! {
     }
 
     #[test]
+    fn doubles_without_an_exponent_print_as_in_the_standard_library(text in "-?[0-9]{1,7}\\.[0-9]{0,3}[09]{0,5}[0-9]{1,2}") {
+        let value: f64 = text.parse().unwrap();
+        prop_assume!(value.abs() >= 1e-3 && text.len() <= 16);
+        prop_assert_eq!(printed(|out| print::double(value, out)), format!("{value:?}"));
+    }
+
+    #[test]
     fn printed_decimals_read_back(digits: i128, shift in 1..127, scale in 0_u8..=38) {
         for print in [print::decimal, print::trimmed_decimal] {
             let text = printed(|out| print(digits >> shift, scale, out));

@@ -2,8 +2,9 @@
 
 use arrow::array::ArrayRef;
 use skep_types::Column;
+use skep_types::print::{LinePrinter, Plain};
 
-use super::{FieldPrinter, WriteRow};
+use super::{FieldPrinter, WriteRow, may_hold};
 use crate::{Csv, Result};
 
 pub(super) fn row_writer<'a>(
@@ -12,25 +13,41 @@ pub(super) fn row_writer<'a>(
     columns: &[Column],
     arrays: &'a [ArrayRef],
 ) -> Result<WriteRow<'a>> {
-    let printers = columns.iter().zip(arrays).map(|(column, array)| FieldPrinter::new(array, &column.ty));
-    let printers = printers.collect::<Result<Vec<_>>>()?;
+    let specials = [csv.separator, csv.quote, b'\n', b'\r'];
+    let mut line = LinePrinter::new(match csv.escape {
+        Some(escape) => {
+            Plain { specials: [csv.quote, escape, escape, escape], quote: Some(csv.quote), ..Plain::default() }
+        }
+        None => Plain { specials, least_first: b' ' + 1, ..Plain::default() },
+    });
+    for (index, (column, array)) in columns.iter().zip(arrays).enumerate() {
+        let lead = Vec::from_iter((index > 0).then_some(csv.separator));
+        let write = field_writer(
+            csv,
+            null.clone(),
+            FieldPrinter::new(array, &column.ty)?,
+            may_hold(&column.ty, specials.into_iter()),
+        );
+        // A string that spells NULL needs quotes.
+        if null.is_empty() { line.add(&lead, array, &column.ty, write) } else { line.add_carefully(&lead, write) }
+    }
+    Ok(Box::new(move |row, out| line.append(row, out)))
+}
+
+fn field_writer(csv: Csv, null: Vec<u8>, printer: FieldPrinter<'_>, may_be_special: bool) -> WriteRow<'_> {
     let special = move |byte: &u8| [csv.separator, csv.quote, b'\n', b'\r'].contains(byte);
-    Ok(Box::new(move |row, out| {
-        for (index, printer) in printers.iter().enumerate() {
-            out.extend((index > 0).then_some(csv.separator));
-            let start = out.len();
-            if !printer.append(row, out) {
-                out.extend_from_slice(&null);
-            } else if csv.escape.is_some()
-                || out[start..] == null
-                || out[start..].trim_ascii().is_empty()
-                || out[start..].iter().any(special)
-            {
-                quote(csv, out, start);
-            }
+    Box::new(move |row, out| {
+        let start = out.len();
+        if !printer.append(row, out) {
+            out.extend_from_slice(&null);
+        } else if csv.escape.is_some()
+            || out[start..] == null
+            || (may_be_special && (out[start..].trim_ascii().is_empty() || out[start..].iter().any(special)))
+        {
+            quote(csv, out, start);
         }
         Ok(())
-    }))
+    })
 }
 
 /// Puts quotes around the value from `start` on.

@@ -4,9 +4,10 @@ use std::rc::Rc;
 
 use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::datatypes::Int8Type;
+use skep_types::print::{LinePrinter, Plain};
 use skep_types::{Column, HiveType, print};
 
-use super::{FieldPrinter, WriteRow};
+use super::{FieldPrinter, WriteRow, may_hold};
 use crate::error::excerpt;
 use crate::parse::depth_of;
 use crate::{Delimited, Error, Result};
@@ -19,14 +20,21 @@ pub(super) fn row_writer<'a>(
     arrays: &'a [ArrayRef],
 ) -> Result<WriteRow<'a>> {
     let syntax = Rc::new(Syntax { levels: options.levels(depth_of(columns)), escape: options.escape, null, verbatim });
-    let writers = columns.iter().zip(arrays).enumerate().map(|(index, (column, array))| {
-        let takes_rest = options.last_takes_rest && index + 1 == columns.len();
-        let write = value_writer(&syntax, array, &column.ty, usize::from(takes_rest), 1)?;
-        let name = column.name.clone();
-        Ok(Box::new(move |row, out: &mut Vec<u8>| write(row, out).map_err(|why| format!("column `{name}`: {why}")))
-            as WriteRow<'a>)
+    let delimiter = &syntax.levels[0];
+    let mut line = LinePrinter::new(Plain {
+        specials: [delimiter[0], options.escape.unwrap_or(b'\n'), b'\n', b'\r'],
+        ..Plain::default()
     });
-    Ok(joined(&syntax, 0, writers.collect::<Result<_>>()?))
+    for (index, (column, array)) in columns.iter().zip(arrays).enumerate() {
+        let takes_rest = options.last_takes_rest && index + 1 == columns.len();
+        let mut write = value_writer(&syntax, array, &column.ty, usize::from(takes_rest), 1)?;
+        if may_hold(&column.ty, delimiter[..1].iter().copied()) {
+            let name = column.name.clone();
+            write = Box::new(move |row, out| write(row, out).map_err(|why| format!("column `{name}`: {why}")));
+        }
+        line.add(if index == 0 { &[] } else { delimiter }, array, &column.ty, write);
+    }
+    Ok(Box::new(move |row, out| line.append(row, out)))
 }
 
 struct Syntax {
@@ -45,7 +53,7 @@ fn value_writer<'a>(
     level: usize,
 ) -> Result<WriteRow<'a>> {
     if !ty.is_nested() {
-        return Ok(plain_writer(Rc::clone(syntax), FieldPrinter::new(array, ty)?, outermost, level));
+        return Ok(plain_writer(Rc::clone(syntax), FieldPrinter::new(array, ty)?, ty, outermost, level));
     }
     if !array.data_type().equals_datatype(&ty.arrow()) {
         return Err(Error::Format(format!("an array of {} does not hold {ty}", array.data_type())));
@@ -125,15 +133,23 @@ fn after<'o>(index: usize, delimiter: &[u8], out: &'o mut Vec<u8>) -> &'o mut Ve
     out
 }
 
-fn plain_writer(syntax: Rc<Syntax>, printer: FieldPrinter<'_>, outermost: usize, level: usize) -> WriteRow<'_> {
+fn plain_writer<'a>(
+    syntax: Rc<Syntax>,
+    printer: FieldPrinter<'a>,
+    ty: &HiveType,
+    outermost: usize,
+    level: usize,
+) -> WriteRow<'a> {
     let mut special = [false; 256];
     let firsts = syntax.levels[outermost..level].iter().map(|delimiter| delimiter[0]);
-    firsts.chain(syntax.escape).chain(*b"\r\n").for_each(|byte| special[usize::from(byte)] = true);
+    let specials = firsts.chain(syntax.escape).chain(*b"\r\n");
+    specials.clone().for_each(|byte| special[usize::from(byte)] = true);
+    let may_be_special = may_hold(ty, specials);
     Box::new(move |row, out| {
         let start = out.len();
         if !printer.append(row, out) {
             out.extend_from_slice(&syntax.null);
-        } else if out[start..].iter().fold(false, |any, &byte| any | special[usize::from(byte)]) {
+        } else if may_be_special && out[start..].iter().fold(false, |any, &byte| any | special[usize::from(byte)]) {
             match syntax.escape {
                 Some(escape) => out.split_off(start).into_iter().for_each(|byte| match byte {
                     b'\n' => out.extend([escape, b'n']),

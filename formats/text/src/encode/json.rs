@@ -2,26 +2,16 @@
 
 use arrow::array::ArrayRef;
 use skep_types::Column;
-use skep_types::print::{Style, json_string};
+use skep_types::print::LinePrinter;
 
-use super::{WriteRow, printer};
-use crate::{Json, Result};
+use super::WriteRow;
+use crate::{Error, Json, Result};
 
 pub(super) fn row_writer<'a>(options: &Json, columns: &[Column], arrays: &'a [ArrayRef]) -> Result<WriteRow<'a>> {
-    let mut members = Vec::new();
-    for (column, array) in columns.iter().zip(arrays) {
-        let mut lead = if members.is_empty() { Vec::new() } else { vec![b','] };
-        json_string(options.keys.get(&column.name.to_lowercase()).unwrap_or(&column.name).as_bytes(), &mut lead);
-        lead.push(b':');
-        members.push((lead, printer(array, &column.ty, Style::Json)?));
-    }
-    Ok(Box::new(move |row, out| {
-        out.push(b'{');
-        for (lead, printer) in &members {
-            out.extend_from_slice(lead);
-            printer.append(row, out);
-        }
-        out.push(b'}');
-        Ok(())
-    }))
+    let keyed = |column: &Column| {
+        Column::new(options.keys.get(&column.name.to_lowercase()).unwrap_or(&column.name), column.ty.clone())
+    };
+    let line = LinePrinter::json(&columns.iter().map(keyed).collect::<Vec<_>>(), arrays);
+    let line = line.map_err(|error| Error::Format(error.to_string()))?;
+    Ok(Box::new(move |row, out| line.append(row, out)))
 }

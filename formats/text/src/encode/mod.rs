@@ -8,7 +8,7 @@ use std::io::Write;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, RecordBatch, StringViewArray};
-use skep_types::print::{Printer, Style};
+use skep_types::print::{Printer, Style, WriteValue};
 use skep_types::{Column, HiveType};
 
 use crate::{Codec, Error, Layout, Result, TextFormat};
@@ -17,7 +17,7 @@ use crate::{Codec, Error, Layout, Result, TextFormat};
 const PIECE_BYTES: usize = 1 << 20;
 
 /// Appends one row's line, without its end, or says why it cannot.
-type WriteRow<'a> = Box<dyn Fn(usize, &mut Vec<u8>) -> Result<(), String> + 'a>;
+type WriteRow<'a> = WriteValue<'a>;
 
 /// Writes batches as delimited text, CSV or JSON lines, such that the same format reads them back.
 ///
@@ -153,7 +153,8 @@ struct FieldPrinter<'a> {
 impl<'a> FieldPrinter<'a> {
     fn new(array: &'a dyn Array, ty: &HiveType) -> Result<Self> {
         let binary = *ty == HiveType::Binary;
-        Ok(Self { printer: printer(array, ty, if binary { Style::Json } else { Style::Hive })?, binary })
+        let printer = Printer::new(array, ty, if binary { Style::Json } else { Style::Hive });
+        Ok(Self { printer: printer.map_err(|error| Error::Format(error.to_string()))?, binary })
     }
 
     /// Appends the value in `row`, unless it is NULL.
@@ -173,6 +174,8 @@ impl<'a> FieldPrinter<'a> {
     }
 }
 
-fn printer<'a>(array: &'a dyn Array, ty: &HiveType, style: Style) -> Result<Printer<'a>> {
-    Printer::new(array, ty, style).map_err(|error| Error::Format(error.to_string()))
+/// Whether a value of this type may be printed with one of `specials`.
+fn may_hold(ty: &HiveType, mut specials: impl Iterator<Item = u8>) -> bool {
+    let is_figure = ty.is_numeric() || matches!(ty, HiveType::Boolean | HiveType::Date | HiveType::Timestamp);
+    !is_figure || specials.any(|byte| byte.is_ascii_alphanumeric() || b"-.: ".contains(&byte))
 }

@@ -1,20 +1,35 @@
 //! The formats in which a row is printed without regard to the others.
 
-use skep::types::print::Printer;
-use skep::{Header, ResultKind};
+use std::io;
+
+use skep::types::print::{LinePrinter, Plain, Printer, Style};
+use skep::{ResultKind, Rows};
 
 use super::{Format, Layout};
 
 /// The width to which Hive pads the cells of a description.
 const DESCRIPTION_WIDTH: usize = 20;
 
+pub fn append(line: &LinePrinter<'_>, rows: &Rows<'_>, out: &mut Vec<u8>) -> io::Result<()> {
+    (0..rows.count()).try_for_each(|row| line.append(row, out).map(|()| out.push(b'\n'))).map_err(io::Error::other)
+}
+
+/// A query's rows as Hive prints them.
+pub fn tabbed<'a>(rows: &Rows<'a>) -> skep::Result<LinePrinter<'a>> {
+    let (mut line, columns) = (LinePrinter::new(Plain::default()), rows.header.columns.iter().zip(rows.arrays));
+    for (index, ((column, array), printer)) in columns.zip(rows.printers(Style::Hive)?).enumerate() {
+        line.add(if index == 0 { b"" } else { b"\t" }, array, &column.ty, printer.into());
+    }
+    Ok(line)
+}
+
+/// A row of the other kinds of result as Hive prints it.
 pub fn hive(kind: ResultKind, printers: &[Printer<'_>], row: usize, out: &mut Vec<u8>) {
     for (index, printer) in printers.iter().enumerate() {
         if index > 0 {
             out.push(b'\t');
         }
         match kind {
-            ResultKind::Table => printer.append(row, out),
             _ if printer.is_null(row) => out.push(b' '),
             ResultKind::Description => {
                 let text = printer.text(row);
@@ -22,19 +37,10 @@ pub fn hive(kind: ResultKind, printers: &[Printer<'_>], row: usize, out: &mut Ve
                 let mark = if index == 0 && text.starts_with("# ") { 2 } else { 0 };
                 out.extend(format!("{text:0$}", if is_title { 0 } else { mark + DESCRIPTION_WIDTH }).bytes());
             }
-            ResultKind::Lines | ResultKind::Reply => printer.append(row, out),
+            _ => printer.append(row, out),
         }
     }
     out.push(b'\n');
-}
-
-pub fn json(header: &Header, printers: &[Printer<'_>], row: usize, out: &mut Vec<u8>) {
-    for (index, (column, printer)) in header.columns.iter().zip(printers).enumerate() {
-        out.push(if index == 0 { b'{' } else { b',' });
-        out.extend(format!("{}:", serde_json::Value::from(column.name.as_str())).bytes());
-        printer.append(row, out);
-    }
-    out.extend(b"}\n");
 }
 
 pub fn vertical(labels: &[String], cells: &[String], out: &mut Vec<u8>) {

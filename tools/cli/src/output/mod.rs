@@ -1,10 +1,12 @@
 //! Turns results into text, in Hive's format, in Beeline's, or aligned for a terminal.
 
 mod grid;
-mod lines;
+pub mod lines;
+
+use std::io;
 
 use clap::ValueEnum;
-use skep::types::print::{Printer, Style};
+use skep::types::print::{LinePrinter, Printer, Style};
 use skep::{Header, ResultKind, Rows};
 
 use grid::Grid;
@@ -78,9 +80,22 @@ impl ResultWriter {
         Self { layout, grid }
     }
 
-    pub fn rows(&mut self, rows: &Rows<'_>, out: &mut Vec<u8>) -> skep::Result<()> {
+    pub fn rows(&mut self, rows: &Rows<'_>, out: &mut Vec<u8>) -> io::Result<()> {
         let Self { layout, grid } = self;
-        let printers = rows.printers(if layout.format == Format::Json { Style::Json } else { Style::Hive })?;
+        match (layout.format, rows.header.kind) {
+            (Format::Json, _) => {
+                return lines::append(
+                    &LinePrinter::json(&rows.header.columns, rows.arrays).map_err(io::Error::other)?,
+                    rows,
+                    out,
+                );
+            }
+            (Format::Hive, ResultKind::Table) => {
+                return lines::append(&lines::tabbed(rows).map_err(io::Error::other)?, rows, out);
+            }
+            _ => {}
+        }
+        let printers = rows.printers(Style::Hive).map_err(io::Error::other)?;
         for row in 0..rows.count() {
             let cell =
                 |printer: &Printer<'_>| if printer.is_null(row) { layout.null.to_owned() } else { printer.text(row) };
@@ -88,7 +103,6 @@ impl ResultWriter {
             match (layout.format, &mut *grid) {
                 (_, Some(grid)) => grid.push(cells(), out),
                 (Format::Hive, _) => lines::hive(rows.header.kind, &printers, row, out),
-                (Format::Json, _) => lines::json(rows.header, &printers, row, out),
                 (Format::Vertical, _) => lines::vertical(&rows.header.labels, &cells(), out),
                 _ => lines::separated(&cells(), layout, out),
             }
