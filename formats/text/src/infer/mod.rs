@@ -134,18 +134,20 @@ fn fields(
     spellings: &Spellings,
 ) -> Result<Shape> {
     let columns = names.iter().map(|name| Column::new(name, HiveType::String)).collect();
-    let observe = |shapes: &mut Vec<Shape>, _, batch: &RecordBatch| {
+    let observe = |shapes: &mut Vec<Shape>, batch: &RecordBatch| {
         let arrays: Vec<_> = batch.columns().iter().map(AsArray::as_string_view).collect();
         let is_header = |row| !headings.is_empty() && arrays.iter().zip(headings).all(|(it, own)| it.value(row) == own);
         let rows: Vec<_> = (0..batch.num_rows()).filter(|&row| !is_header(row)).collect();
         shapes.resize_with(arrays.len(), Shape::default);
-        for (shape, array) in shapes.iter_mut().zip(&arrays) {
+        for (shape, array) in shapes.iter_mut().zip(&arrays).filter(|(shape, _)| !shape.scalar.is_settled()) {
             let values = rows.iter().filter(|&&row| array.is_valid(row)).map(|&row| array.value(row));
             values.for_each(|value| shape.scalar.add(value.as_bytes(), Origin::Field, spellings));
         }
     };
     let mut row = Shape::of_fields(names, Vec::new());
-    pass.run(format, columns, observe)?.into_iter().for_each(|shapes| row.merge(Shape::of_fields(names, shapes)));
+    pass.run_in_any_order(format, columns, observe)?
+        .into_iter()
+        .for_each(|shapes| row.merge(Shape::of_fields(names, shapes)));
     Ok(row)
 }
 

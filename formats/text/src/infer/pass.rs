@@ -41,18 +41,44 @@ impl Pass<'_> {
         columns: Vec<Column>,
         observe: impl Fn(&mut T, usize, &RecordBatch) + Sync,
     ) -> Result<Vec<T>> {
-        let scan = TextScan::new(self.inputs.iter().map(|open| open()).collect(), strictly(format.clone(), columns))?;
-        let batches = Mutex::new(scan.worker().enumerate());
+        let batches = Mutex::new(self.scan(format, columns)?.worker().enumerate());
         let next = || batches.lock().unwrap_or_else(PoisonError::into_inner).next();
+        self.on_each_thread(|gathered| {
+            std::iter::from_fn(next).try_for_each(|(number, batch)| {
+                observe(gathered, number, &batch?.1);
+                self.check()
+            })
+        })
+    }
+
+    /// The same without numbers, for which all threads can parse at once.
+    pub fn run_in_any_order<T: Default + Send>(
+        &self,
+        format: &TextFormat,
+        columns: Vec<Column>,
+        observe: impl Fn(&mut T, &RecordBatch) + Sync,
+    ) -> Result<Vec<T>> {
+        let scan = self.scan(format, columns)?;
+        self.on_each_thread(|gathered| {
+            scan.worker().try_for_each(|batch| {
+                observe(gathered, &batch?.1);
+                self.check()
+            })
+        })
+    }
+
+    fn scan(&self, format: &TextFormat, columns: Vec<Column>) -> Result<TextScan> {
+        TextScan::new(self.inputs.iter().map(|open| open()).collect(), strictly(format.clone(), columns))
+    }
+
+    fn check(&self) -> Result<()> {
+        if (self.given.is_stopped)() { Err(Error::Sink(io::ErrorKind::Interrupted.into())) } else { Ok(()) }
+    }
+
+    fn on_each_thread<T: Default + Send>(&self, gather: impl Fn(&mut T) -> Result<()> + Sync) -> Result<Vec<T>> {
         let work = || {
             let mut gathered = T::default();
-            while let Some((number, batch)) = next() {
-                if (self.given.is_stopped)() {
-                    return Err(Error::Sink(io::ErrorKind::Interrupted.into()));
-                }
-                observe(&mut gathered, number, &batch?.1);
-            }
-            Ok(gathered)
+            gather(&mut gathered).map(|()| gathered)
         };
         std::thread::scope(|scope| {
             let others: Vec<_> = (1..self.given.threads).map(|_| scope.spawn(work)).collect();

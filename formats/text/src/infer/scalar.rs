@@ -5,6 +5,7 @@ use skep_types::{HiveType, parse};
 
 use crate::columns::Clock;
 use crate::error::excerpt;
+use crate::simd::find_non_digit;
 use crate::{Result, TextFormat, Times};
 
 /// Spellings that can mean only one time.
@@ -93,6 +94,12 @@ pub(super) struct Scalar {
 }
 
 impl Scalar {
+    /// Whether no further value can change anything.
+    #[inline]
+    pub fn is_settled(&self) -> bool {
+        self.unfit == u16::MAX && self.filled
+    }
+
     pub fn add(&mut self, text: &[u8], origin: Origin, spellings: &Spellings) {
         if text.is_empty() {
             self.any |= origin == Origin::String;
@@ -123,18 +130,17 @@ impl Scalar {
         }
         let is_whole = fraction.is_empty() && exponent.is_empty();
         (self.whole_digits, self.scale) = (self.whole_digits.max(whole.len()), self.scale.max(fraction.len()));
-        let is_integer = is_whole && parse::bigint(text).is_some();
+        let is_integer = is_whole && (whole.len() <= 18 || parse::bigint(text).is_some());
         self.has_long_id |= is_whole && whole.len() > MAX_COUNT_DIGITS && (origin == Origin::Field || !is_integer);
         let is_short = exponent.is_empty() && whole.len() + fraction.len() <= MAX_COUNT_DIGITS;
-        let tests = [
-            (INTEGER, is_integer),
-            (DOUBLE, is_short || self.may_be(DOUBLE) && survives_double(text, &[whole, fraction].concat())),
-            (DECIMAL, exponent.is_empty()),
-            (EPOCH, self.may_be(EPOCH) && spellings.epoch.read_strictly(text).is_some()),
-            (HOUR_STAMP, is_hour_stamp(text)),
-            (UNCLEAR_POINT, whole.len() <= 3 && (is_whole || fraction.len() == 3 && whole != b"0")),
-        ];
-        tests.into_iter().filter(|(_, passes)| *passes).map(|(kind, _)| kind).sum()
+        let kind = |kind: u16, passes: bool| if passes { kind } else { 0 };
+        let is_epoch = || is_whole && is_whole_epoch(text) || spellings.epoch.read_strictly(text).is_some();
+        kind(INTEGER, is_integer)
+            | kind(DOUBLE, is_short || self.may_be(DOUBLE) && survives_double(text, &[whole, fraction].concat()))
+            | kind(DECIMAL, exponent.is_empty())
+            | kind(EPOCH, self.may_be(EPOCH) && is_epoch())
+            | kind(HOUR_STAMP, self.may_be(HOUR_STAMP) && is_hour_stamp(text))
+            | kind(UNCLEAR_POINT, whole.len() <= 3 && (is_whole || fraction.len() == 3 && whole != b"0"))
     }
 
     fn time(&mut self, text: &[u8], is_literal: bool, spellings: &Spellings) -> u16 {
@@ -257,10 +263,13 @@ struct Number<'a> {
 
 impl<'a> Number<'a> {
     fn of(text: &'a [u8]) -> Option<Self> {
-        let digits = |text: &'a [u8]| text.split_at(text.iter().take_while(|byte| byte.is_ascii_digit()).count());
+        let digits = |text: &'a [u8]| text.split_at(find_non_digit(text, 0));
         let (whole, rest) = digits(text.strip_prefix(b"-").unwrap_or(text));
         let (fraction, exponent) = rest.strip_prefix(b".").map_or((&rest[..0], rest), digits);
-        let is_number = !whole.is_empty() && crate::json::Cursor::new(text).scalar() == Ok(0..text.len());
+        let is_number = match (whole, rest) {
+            ([] | [b'0', _, ..], _) | (_, [b'.']) => false,
+            _ => exponent.is_empty() || crate::json::Cursor::new(text).scalar() == Ok(0..text.len()),
+        };
         is_number.then_some(Self { whole, fraction, exponent })
     }
 }
@@ -274,6 +283,11 @@ fn survives_double(text: &[u8], digits: &[u8]) -> bool {
         || parse::double(text).map(f64::abs).is_some_and(|value| {
             same(format!("{value:e}")) || digits.len() <= 19 && same(format!("{value:.*e}", digits.len() - 1))
         })
+}
+
+/// The usual counts from 1970, told without parsing them.
+fn is_whole_epoch(integer: &[u8]) -> bool {
+    matches!(integer.len(), 10 | 13 | 16 | 19) && matches!(integer[0], b'1'..=b'3')
 }
 
 fn is_hour_stamp(text: &[u8]) -> bool {

@@ -1,6 +1,6 @@
 //! All that the values at one place of a row have been. Shapes merge in any order to the same result.
 
-use std::collections::BTreeMap;
+use foldhash::HashMap;
 
 use super::scalar::{Origin, Scalar, Spellings};
 use crate::json::{Cursor, Malformed};
@@ -25,7 +25,7 @@ pub(super) struct Shape {
 pub(super) struct Object {
     /// How many objects there were.
     pub count: u64,
-    pub fields: BTreeMap<Vec<u8>, Field>,
+    pub fields: HashMap<Vec<u8>, Field>,
     /// All the values, once there are too many keys to keep them apart.
     pub pooled: Option<Shape>,
     is_row: bool,
@@ -138,8 +138,10 @@ impl<'a> Walk<'a> {
                 }
             }
             Some(b'"') => {
-                let text = cursor.string()?.decode(cursor.text, &mut self.scratch);
-                shape.scalar.add(text, Origin::String, self.spellings);
+                let string = cursor.string()?;
+                if !shape.scalar.is_settled() {
+                    shape.scalar.add(string.decode(cursor.text, &mut self.scratch), Origin::String, self.spellings);
+                }
             }
             Some(b'n') => _ = cursor.scalar()?,
             _ => shape.scalar.add(&cursor.text[cursor.scalar()?], Origin::Literal, self.spellings),

@@ -3,7 +3,7 @@
 //! The guess is the whole *lead*: the text from the end of one value to the start of the next, such as `, "id": `. If it
 //! is there, one comparison has checked the punctuation and found the field.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::{Cursor, Malformed};
 use crate::simd::Word;
@@ -57,7 +57,7 @@ impl Keys {
     pub fn new(field_for: impl Fn(&[u8]) -> Option<usize> + Send + Sync + 'static) -> Self {
         // No line holds a line end and no string holds this byte, so these two never match.
         let leads = vec![Lead::new(b"\xff\n", None), Lead::new(b"\xff\n", None)];
-        Self { field_for: Box::new(field_for), leads, by_text: HashMap::new() }
+        Self { field_for: Box::new(field_for), leads, by_text: HashMap::default() }
     }
 
     /// Moves to the next value after the lead `last`, and makes that the new one. Returns `None` after the closing
