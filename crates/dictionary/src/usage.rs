@@ -21,9 +21,14 @@ impl Usage {
     /// Whether to go on interning. The start of any column is mostly new values, so this compares the number of
     /// repeats with what the richest worthwhile column would have shown by now.
     pub fn is_promising(&self) -> bool {
-        let values = self.values as f64;
-        let expected = RICHEST * (1.0 - (-values / RICHEST).exp());
-        self.values < SAMPLE || self.distinct as f64 <= expected.max(values / 2.0)
+        self.is_promising_with(1)
+    }
+
+    /// The same for a column that may have only one of `shares` equal shares of the usual room.
+    pub fn is_promising_with(&self, shares: usize) -> bool {
+        let (values, richest) = (self.values as f64, RICHEST / shares as f64);
+        let expected = richest * (1.0 - (-values / richest).exp());
+        self.values < SAMPLE / shares.isqrt() || self.distinct as f64 <= expected.max(values / 2.0)
     }
 
     /// Whether, if the column ended here, the dictionary and bit-packed ids would be smaller than the values

@@ -102,6 +102,7 @@ fn a_dictionary_is_given_up_only_when_values_hardly_repeat() {
     assert!(!unique.is_promising() && !unique.pays(0));
     let starting_to_repeat = usage((0..5000).map(|row| row % 4700).collect());
     assert!(starting_to_repeat.is_promising() && !starting_to_repeat.pays(0));
+    assert!(!starting_to_repeat.is_promising_with(16));
     let few = usage((0..5000).map(|row| row % 7).collect());
-    assert!(few.is_promising() && few.pays(0));
+    assert!(few.is_promising() && few.is_promising_with(16) && few.pays(0));
 }

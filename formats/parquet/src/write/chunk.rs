@@ -7,13 +7,16 @@ use arrow::array::Array;
 
 use super::levels::Levels;
 use super::page::{Content, Encoding, Page, Shape};
-use super::schema::Leaf;
+use super::schema::{Leaf, Storage};
 use super::statistics::Range;
 use super::values::{self, Dictionary, Values};
 use super::{Compression, Options, hybrid};
 
 /// Every reader holds a chunk's whole dictionary in memory.
 const LARGEST_DICTIONARY: usize = 16 << 20;
+
+/// A wide table's row groups have few rows, so its large dictionaries of numbers would fill the memory and never pay.
+const LEAVES_PER_SHARE: usize = 32;
 
 /// Whatever the options say, a page ends far below the format's limit.
 const LARGEST_PAGE: usize = 64 << 20;
@@ -49,6 +52,8 @@ pub struct ChunkEncoder {
     page_rows: usize,
     values: Box<dyn Values>,
     is_interning: bool,
+    /// How much smaller than usual the dictionary must stay.
+    shares: usize,
     /// The current page.
     ids: Vec<u32>,
     levels: Levels,
@@ -61,7 +66,9 @@ pub struct ChunkEncoder {
 }
 
 impl ChunkEncoder {
-    pub fn new(leaf: &Leaf, options: &Options) -> Self {
+    /// For one of so many `leaves`.
+    pub fn new(leaf: &Leaf, leaves: usize, options: &Options) -> Self {
+        let is_string = matches!(leaf.storage, Storage::Text | Storage::Binary);
         Self {
             max_definition: leaf.place.definition,
             max_repetition: leaf.place.repetition,
@@ -70,6 +77,7 @@ impl ChunkEncoder {
             page_rows: options.page_rows,
             values: values::for_storage(leaf.storage),
             is_interning: options.dictionary,
+            shares: if is_string { 1 } else { (leaves / LEAVES_PER_SHARE).max(1) },
             ids: Vec::new(),
             levels: Levels::default(),
             rows: 0,
@@ -101,7 +109,7 @@ impl ChunkEncoder {
                 dictionary.intern(array, &mut self.ids)?;
                 let usage = dictionary.usage();
                 self.dictionary_bytes = usage.distinct_bytes;
-                if !usage.is_promising() || usage.distinct_bytes > LARGEST_DICTIONARY {
+                if !usage.is_promising_with(self.shares) || usage.distinct_bytes > LARGEST_DICTIONARY {
                     self.end_dictionary(false)?;
                 }
             }

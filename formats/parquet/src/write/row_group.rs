@@ -29,7 +29,9 @@ impl RowGroupEncoder {
     /// Starts an empty row group. Fails if a column's type cannot be stored.
     pub fn new(schema: SchemaRef, options: &Options) -> Result<Self, WriteError> {
         let layout = Layout::new(&schema, options.timestamps)?;
-        let leaves_of = |column| layout.leaves_of(column).iter().map(|leaf| ChunkEncoder::new(leaf, options)).collect();
+        let count = (0..layout.columns.len()).map(|column| layout.leaves_of(column).len()).sum();
+        let leaves_of =
+            |column| layout.leaves_of(column).iter().map(|leaf| ChunkEncoder::new(leaf, count, options)).collect();
         let columns = (0..layout.columns.len()).map(leaves_of).collect();
         Ok(Self { layout, options: options.clone(), columns, rows: 0 })
     }
