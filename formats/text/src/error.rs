@@ -58,6 +58,12 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// The start of `bytes`, fit to show in a message.
 pub(crate) fn excerpt(bytes: &[u8]) -> String {
     const SHOWN: usize = 80;
+    if bytes.len() <= SHOWN
+        && bytes.iter().all(|byte| (b' '..=b'~').contains(byte))
+        && let Ok(text) = str::from_utf8(bytes)
+    {
+        return ["`", text, "`"].concat();
+    }
     let text = String::from_utf8_lossy(&bytes[..bytes.len().min(4 * SHOWN + 4)]);
     let mut shown = String::from("`");
     for c in text.chars().take(SHOWN) {

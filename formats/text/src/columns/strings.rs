@@ -24,7 +24,7 @@ impl Converter<'_> {
         let nulls = NullBuffer::new(BooleanBuffer::new(Buffer::from_vec(valid), 0, spans.len()));
         let nulls = Some(nulls).filter(|nulls| nulls.null_count() > 0);
         let mut buffers = vec![self.buffer.clone()];
-        if any_escaped || *ty != HiveType::String || self.plan.holds_bytes {
+        if *ty != HiveType::String || self.plan.holds_bytes {
             let (mut changed, mut scratch) = (Vec::new(), Vec::new());
             for (index, (view, &span)) in views.iter_mut().zip(&*spans).enumerate() {
                 if nulls.as_ref().is_none_or(|nulls| nulls.is_valid(index)) {
@@ -38,6 +38,15 @@ impl Converter<'_> {
                         *view = make_view(&fitted, 0, span.start);
                     }
                 }
+            }
+            buffers.push(Buffer::from_vec(changed));
+        } else if any_escaped {
+            let mut changed = Vec::new();
+            for (view, span) in views.iter_mut().zip(&*spans).filter(|(_, span)| span.is_escaped()) {
+                let start = changed.len();
+                self.escapes.undo(&self.text[span.range()], &mut changed);
+                *view = make_view(&changed[start..], 1, Span::of(start..start).start);
+                any_long |= changed.len() - start > INLINE as usize;
             }
             buffers.push(Buffer::from_vec(changed));
         }

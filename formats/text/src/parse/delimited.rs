@@ -17,7 +17,7 @@ pub(super) fn read(mut converter: Converter<'_>, options: &Delimited, cuts: &mut
     // `FIELDS TERMINATED BY '\n'` is how scripts ask for whole lines.
     let delimiter = if memchr::memchr2(b'\n', b'\r', &options.field).is_some() { &[] } else { &options.field[..] };
     cuts.find(Level::best(), text, Separator { delimiter, escape: options.escape, quoted: None });
-    let fields = Fields::new(&mut converter, cuts, Shape { delimiter, allows_extra: options.last_takes_rest });
+    let fields = Fields::new(&mut converter, cuts, Shape { delimiter, allows_extra: options.last_takes_rest }, None);
     converter.escapes = options.escape.map_or(Escapes::None, Escapes::Hive);
     let mut reader = Reader { converter, escape: options.escape, marks: BTreeMap::new() };
     let mut spans = Vec::new();

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{Findings, Plan};
 use crate::columns::Converter;
 use crate::error::excerpt;
-use crate::simd::{Cuts, Level, Separator};
+use crate::simd::{Cuts, Level, Marks, Separator};
 use crate::span::Span;
 use crate::{Fault, lines};
 
@@ -41,9 +41,9 @@ pub(super) struct Fields<'a> {
 }
 
 impl<'a> Fields<'a> {
-    /// Makes rows of the lines that `cuts` divide, and notes those that do not fit.
+    /// Makes rows of the lines that `cuts` divide, and notes those that do not fit. `breaks` are within fields.
     #[expect(clippy::cast_possible_truncation, reason = "blocks are shorter than 4 GB")]
-    pub fn new(converter: &mut Converter<'_>, cuts: &'a Cuts, shape: Shape<'_>) -> Self {
+    pub fn new(converter: &mut Converter<'_>, cuts: &'a Cuts, shape: Shape<'_>, breaks: Option<&Marks>) -> Self {
         let (text, plan, findings) = (converter.text, converter.plan, &mut *converter.findings);
         let (columns, gap) = (plan.columns.len(), shape.delimiter.len());
         let mut rows = Vec::with_capacity(cuts.line_ends.len());
@@ -60,6 +60,9 @@ impl<'a> Fields<'a> {
                 regular = false;
             } else {
                 let row = findings.row();
+                if let Some(breaks) = breaks {
+                    findings.continue_row(count_breaks(text, breaks, start..end));
+                }
                 rows.push(Row { start: start as u32, first_cut, fields: own.len() as u32 });
                 if own.len() != columns {
                     shape.note_count(plan, findings, row, own.len(), &text[start..end]);
@@ -89,6 +92,11 @@ impl<'a> Fields<'a> {
             Span::between(start, if to_end { own[own.len() - 1] } else { end })
         }));
     }
+}
+
+fn count_breaks(text: &[u8], breaks: &Marks, within: Range<usize>) -> usize {
+    let next = |from: usize| Some(breaks.next(from, within.end)).filter(|&at| at < within.end);
+    std::iter::successors(next(within.start), |&at| next(lines::after_end(text, at))).count()
 }
 
 /// A table with rows of `width`, column after column. Going by tiles reads each cache line once, not once a column.
@@ -127,7 +135,13 @@ impl Shape<'_> {
                 excerpt(self.delimiter),
                 excerpt(line)
             );
-            let fits = |other: &&str| memchr::memmem::find_iter(line, other).count() + 1 == expected;
+            let fits = |other: &&str| match *other.as_bytes() {
+                [byte] => memchr::memchr_iter(byte, line).count() + 1 == expected,
+                _ => {
+                    line.contains(&other.as_bytes()[0])
+                        && memchr::memmem::find_iter(line, other).count() + 1 == expected
+                }
+            };
             if let Some(other) =
                 ["\t", ",", ";", "||", "|", "\x01", " "].into_iter().find(fits).filter(|_| expected > 1)
             {

@@ -10,8 +10,8 @@ pub(crate) struct Findings {
     strict: bool,
     /// The line on which each row starts.
     pub row_lines: Vec<usize>,
-    /// The further lines of the rows that have some.
-    pub continued: BTreeMap<usize, usize>,
+    /// In order, the rows that have further lines, and how many.
+    pub continued: Vec<(usize, usize)>,
     /// How many lines have been seen.
     pub lines: usize,
     pub blanks: u64,
@@ -44,6 +44,14 @@ impl Findings {
         self.row_lines.push(self.lines);
         self.lines += 1;
         self.row_lines.len() - 1
+    }
+
+    /// Adds the next `lines` to the last row.
+    pub fn continue_row(&mut self, lines: usize) {
+        if lines > 0 {
+            self.continued.push((self.rows() - 1, lines));
+            self.lines += lines;
+        }
     }
 
     /// Passes over the next line.

@@ -201,14 +201,15 @@ fn account(findings: Findings, origins: Option<Origins>, raw: &[u8], mut counts:
     counts.rows = findings.rows() as u64 - counts.rejects;
     counts.blanks = findings.blanks;
     counts.headers += findings.directives;
-    counts.continued = findings.continued.values().sum::<usize>() as u64;
+    counts.continued = findings.continued.iter().map(|(_, lines)| lines).sum::<usize>() as u64;
 
     let origin = |line: usize| origins.as_ref().map_or(line, |origins| origins.lines[line]);
     let line_of = |row: usize| lines_before + origin(findings.row_lines[row]) as u64;
     let raw_lines: Vec<_> = if findings.rejects.is_empty() { Vec::new() } else { lines::ranges(raw).collect() };
     let reject = |(row, (fault, reason)): (usize, (Fault, String))| {
         let first = findings.row_lines[row];
-        let last = first + findings.continued.get(&row).unwrap_or(&0);
+        let continued = findings.continued.binary_search_by_key(&row, |(row, _)| *row);
+        let last = first + continued.map_or(0, |at| findings.continued[at].1);
         (
             Note { line: line_of(row), fault, reason },
             raw[raw_lines[origin(first)].start..raw_lines[origin(last)].end].to_vec(),

@@ -19,6 +19,8 @@ pub const MAX_LINE_BYTES: usize = 100 << 20;
 /// Short lines for many columns make batches far larger than their text. Past this many columns, rows are counted.
 const WIDE: usize = 48;
 const MAX_CELLS: usize = 2 << 20;
+/// A block of a wide table is up to this many times as long, so that each column gets enough rows at a time.
+const WIDEST_BLOCKS: usize = 4;
 
 #[derive(Clone)]
 pub(super) struct Framer {
@@ -66,7 +68,9 @@ impl Framer {
     pub fn new(plan: &Plan, block_bytes: usize) -> Self {
         let log = if let Layout::Log(log) = plan.format.layout { Some(log) } else { None };
         let mut framer = Self {
-            block_bytes: block_bytes.clamp(1, MAX_LINE_BYTES),
+            block_bytes: block_bytes
+                .saturating_mul((plan.leaves / WIDE).clamp(1, WIDEST_BLOCKS))
+                .clamp(1, MAX_LINE_BYTES),
             charset: plan.format.charset,
             whole_lines_only: false,
             at_start: true,
@@ -184,8 +188,14 @@ impl Framer {
 
     /// Divides whole lines. `closed` says that none will follow.
     fn divide(&self, text: &[u8], closed: bool) -> Parts {
-        let mut quoting = self.csv.filter(|&csv| !csv::records_are_lines(text, csv)).map(csv::Records::new);
-        let skim = quoting.is_none() && self.starts_record.is_none() && !self.counts_records();
+        let quotes = self.csv.and_then(|csv| csv::Quotes::if_simple(text, csv));
+        let quotes = quotes.filter(|quotes| !closed || quotes.complete == text.len());
+        let records_are_lines =
+            quotes.as_ref().is_some_and(|quotes| !quotes.has_breaks() && quotes.complete == text.len());
+        let mut quoting = self.csv.filter(|_| !records_are_lines).map(csv::Records::new);
+        // Where the last whole record ends, if that is known without going through the records.
+        let whole = if self.csv.is_some() { quotes.map(|quotes| quotes.complete) } else { Some(text.len()) };
+        let whole = whole.filter(|_| self.starts_record.is_none() && !self.counts_records());
         let mut record_end = |start: usize| match &mut quoting {
             _ if start == text.len() => None,
             Some(records) => records.end_of(text, start, closed),
@@ -200,8 +210,8 @@ impl Framer {
             Some(starts) if start < text.len() => records::end_of(text, start, starts, closed),
             _ => record_end(start),
         };
-        if skim {
-            return Parts { ends: [start, text.len(), text.len()], headers, full: false };
+        if let Some(whole) = whole {
+            return Parts { ends: [start, whole, whole], headers, full: false };
         }
         let most = self.max_records.saturating_add(self.footers);
         let starts: Vec<_> =

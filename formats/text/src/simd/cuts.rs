@@ -11,7 +11,7 @@ pub(crate) struct Separator<'a> {
     pub delimiter: &'a [u8],
     /// A delimiter does not count after this byte, unless the byte is itself escaped. No delimiter has it.
     pub escape: Option<u8>,
-    /// Nor does it count at these places.
+    /// Neither a delimiter nor a line end counts at these places.
     pub quoted: Option<&'a Marks>,
 }
 
@@ -120,7 +120,12 @@ impl<const LENGTH: usize> Find<'_, LENGTH> {
         let mut at = 0;
         while let Some(window) = stripe.get(at..at + window) {
             let (lf, cr) = (lanes.equal(chunk_at(window, 0), b'\n'), lanes.equal(chunk_at(window, 0), b'\r'));
-            let (ends, base) = (cr | lf & !(cr << 1 | carry.cr), start + at);
+            let (mut ends, base) = (cr | lf & !(cr << 1 | carry.cr), start + at);
+            if LENGTH == ANY
+                && let Some(quoted) = self.separator.quoted
+            {
+                ends &= !quoted.word(base / 64);
+            }
             carry.cr = cr >> 63;
             if LENGTH == 0 {
                 offsets.add_few(ends, |ends| base as u32 + ends.trailing_zeros());

@@ -25,6 +25,14 @@ fn a_quoted_line_break_stays_in_its_field() {
 }
 
 #[test]
+fn a_record_may_have_many_lines_but_few_fields_with_breaks() {
+    let seen = standard().strict().read(format!("1,\"{}\"\n", "a\n".repeat(300))).unwrap();
+    assert_eq!((seen.rows.len(), seen.counts().continued), (1, 300));
+    let seen = standard().strict().read(format!("1{}\n", ",\"a\nb\"".repeat(101))).unwrap();
+    assert_eq!(seen.rejected()[0], (1, Fault::Malformed));
+}
+
+#[test]
 fn an_unclosed_quote_spoils_only_its_line() {
     let text = "1,\"cut\n2,b\n3,\"c\"\n4,\"cut\n5,e\n";
     let seen = standard().strict().check(text, &[r#"2 "b""#, r#"3 "c""#, r#"5 "e""#]);

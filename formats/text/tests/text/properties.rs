@@ -89,6 +89,28 @@ proptest! {
         table.blocks(block).agrees(&text, &whole);
     }
 
+    /// A stray quote at the end makes the whole block go record by record.
+    #[test]
+    fn enclosing_quotes_are_read_as_record_by_record(
+        kind in 2..4_usize,
+        strict: bool,
+        block in 1..200_usize,
+        fields in prop::collection::vec((any::<bool>(), words("1'ab','\"\"' '\n'\r\n'\r'a stretch that is long", 5), select(vec![",", ",", "\n", "\r\n"])), 0..30),
+    ) {
+        let field = |(is_quoted, value, end): &(bool, String, &str)| match is_quoted {
+            true => format!("\"{value}\"{end}"),
+            false => value.replace('"', "") + end,
+        };
+        let (table, text) = (Table { strict, ..sample_table(kind) }, fields.iter().map(field).collect::<String>() + "\n");
+        let read = |last: &str| table.scan(vec![stream_of(format!("{text}{last}").as_bytes())], 1);
+        let (quick, careful) = (read("1, x"), read("1, \"x\"").unwrap());
+        let seen = quick.as_ref().unwrap();
+        prop_assert_eq!(seen.rows.split_last().unwrap().1, careful.rows.split_last().unwrap().1);
+        prop_assert_eq!((seen.rejected(), seen.losses()), (careful.rejected(), careful.losses()));
+        prop_assert_eq!((seen.counts().lines, seen.counts().continued), (careful.counts().lines, careful.counts().continued));
+        table.blocks(block).agrees(format!("{text}1, x").as_bytes(), &quick);
+    }
+
     #[test]
     fn regex_steps_agree_with_the_general_engine(head in patterns(), tail in patterns(), lines in prop::collection::vec(words("a'a'b' 'é'A'汉", 7), 60)) {
         let pattern = format!("({head}){tail}");

@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::{Csv, lines};
 
 /// After a malformed record, its later lines are read again. This keeps that from taking quadratic time.
-const MAX_FIELDS_WITH_BREAKS: usize = 100;
+pub(super) const MAX_FIELDS_WITH_BREAKS: usize = 100;
 
 /// Why a record cannot be read. Reading goes on with the line after its first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

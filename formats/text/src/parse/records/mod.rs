@@ -67,8 +67,7 @@ pub(super) fn read(converter: Converter<'_>, format: LogFormat, context: &Contex
             let (filled, blanks) = all.split_at(all.iter().rposition(|line| !is_blank(line)).map_or(0, |at| at + 1));
             if let [first, further @ ..] = filled {
                 let number = findings.row();
-                findings.continued.extend((!further.is_empty()).then_some((number, further.len())));
-                findings.lines += further.len();
+                findings.continue_row(further.len());
                 if let Err(expected) = read_record(format, first, further, context, &mut rows.add()) {
                     let reason = || format!("not a line of {format}: expected {expected} in {}", excerpt(first));
                     findings.note(number, Fault::Unmatched, &reason);
