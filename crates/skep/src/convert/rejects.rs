@@ -1,12 +1,13 @@
 //! Writes rejected lines to a staged file as JSON lines, and explains a load that has too many.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use base64::Engine;
 use skep_text::{Fault, Layout, Reject, RejectSink, TextFormat};
+use skep_types::print;
 
 use super::MaxRejects;
 use crate::Error;
@@ -84,11 +85,7 @@ impl Rejects {
 impl RejectSink for Rejects {
     fn reject(&self, &Reject { input, line, fault, reason, bytes }: &Reject<'_>) -> io::Result<()> {
         let state = &mut *self.lock();
-        let mut entry = serde_json::json!({ "file": input, "line": line, "reason": reason, "text": String::from_utf8_lossy(bytes) });
-        if str::from_utf8(bytes).is_err() {
-            entry["base64"] = base64::engine::general_purpose::STANDARD.encode(bytes).into();
-        }
-        let written = writeln!(state.file, "{entry}");
+        let written = state.file.write_all(&entry(input, line, reason, bytes));
         written.map_err(|error| io::Error::new(error.kind(), format!("cannot write the rejected lines: {error}")))?;
         let example = || Example { fault, line, message: format!("{input}:{line}: {reason}"), text: shown(bytes) };
         state.kinds.entry(fault).or_insert_with(|| (example(), 0)).1 += 1;
@@ -100,6 +97,27 @@ impl RejectSink for Rejects {
         };
         if state.gave_up { Err(io::Error::other("too many lines were rejected")) } else { Ok(()) }
     }
+}
+
+/// A reject's line of JSON.
+fn entry(input: &str, line: u64, reason: &str, bytes: &[u8]) -> Vec<u8> {
+    let (mut out, text) =
+        (Vec::with_capacity(64 + input.len() + reason.len() + 2 * bytes.len()), String::from_utf8_lossy(bytes));
+    out.extend(b"{\"file\":");
+    print::json_string(input.as_bytes(), &mut out);
+    out.extend(b",\"line\":");
+    print::zero_padded(line, 1, &mut out);
+    for (key, value) in [(",\"reason\":", reason), (",\"text\":", &text)] {
+        out.extend(key.as_bytes());
+        print::json_string(value.as_bytes(), &mut out);
+    }
+    if matches!(text, Cow::Owned(_)) {
+        out.extend(b",\"base64\":\"");
+        print::base64(bytes, &mut out);
+        out.push(b'"');
+    }
+    out.extend(b"}\n");
+    out
 }
 
 /// The start of a line, with what a terminal would act on spelt out.
