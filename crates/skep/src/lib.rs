@@ -36,6 +36,7 @@ mod run;
 mod session;
 mod settings;
 mod statements;
+mod threads;
 
 pub use arrow;
 pub use backfill::Backfill;

@@ -4,14 +4,15 @@ use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use jiff::tz::TimeZone;
 use skep_types::Column;
 use skep_types::read::Description;
-use skep_warehouse::{DataFile, Storage, Table, TableColumn};
+use skep_warehouse::{DataFile, Snapshot, Storage, Table, TableColumn};
 
 use super::text::may_have_bad_text;
 use super::{Compact, Scope, is_partition, names};
 use crate::files::open_columnar;
-use crate::{Error, ErrorKind, Result, Session};
+use crate::{Error, ErrorKind, Interrupter, Result, Session, threads};
 
 /// Files that become one.
 pub(super) struct Group<'a> {
@@ -170,8 +171,15 @@ impl<'a> Chooser<'a> {
         // A NULL under a column's new name would hide the values under its old one.
         let may_widen = self.scope.table.columns.iter().all(|column| column.former_names.is_empty());
         let (mut open, mut full) = (Vec::<Group<'a>>::new(), Vec::new());
-        for &file in files.iter().filter(|_| files.len() > 1) {
-            let Some(alone) = self.alone(file, is_bucket, left)? else { continue };
+        let (settings, count) = (&self.session.settings, if files.len() > 1 { files.len() } else { 0 });
+        let examiner = Examiner {
+            snapshot: &self.scope.snapshot,
+            zone: settings.time_zone(),
+            interrupter: &self.session.interrupter,
+        };
+        let examined = threads::map(count, settings.threads(), |index| examiner.alone(files[index], is_bucket))?;
+        for (file, alone) in files.iter().zip(examined) {
+            let Ok(alone) = alone.map_err(|reason| left.add(reason, file)) else { continue };
             match open.iter_mut().find(|group| group.fits(&alone, may_widen)) {
                 Some(group) if group.bytes + alone.bytes <= self.file_size => group.absorb(alone),
                 Some(group) => full.push(std::mem::replace(group, alone)),
@@ -183,15 +191,22 @@ impl<'a> Chooser<'a> {
         }
         Ok(full.into_iter().chain(open).filter(|group| group.files.len() > 1 && !group.columns.is_empty()).collect())
     }
+}
 
-    /// A group of one file, unless that cannot be written again as it is.
-    fn alone(&self, file: &'a DataFile, is_bucket: bool, left: &mut Left) -> Result<Option<Group<'a>>> {
-        self.session.interrupter.check()?;
-        let open = self.scope.snapshot.open(file).map_err(Error::io("read", &file.path))?;
-        let open = match open_columnar(open, &file.path, &self.session.settings.time_zone()) {
+struct Examiner<'a> {
+    snapshot: &'a Snapshot,
+    zone: TimeZone,
+    interrupter: &'a Interrupter,
+}
+
+impl Examiner<'_> {
+    /// A group of one file, or why that cannot be written again as it is.
+    fn alone<'f>(&self, file: &'f DataFile, is_bucket: bool) -> Result<std::result::Result<Group<'f>, String>> {
+        self.interrupter.check()?;
+        let open = self.snapshot.open(file).map_err(Error::io("read", &file.path))?;
+        let open = match open_columnar(open, &file.path, &self.zone) {
             Err(error) if matches!(error.kind(), ErrorKind::Invalid(_)) => {
-                left.add("neither ORC nor Parquet", file);
-                return Ok(None);
+                return Ok(Err("neither ORC nor Parquet".into()));
             }
             open => open?,
         };
@@ -199,13 +214,11 @@ impl<'a> Chooser<'a> {
         let names: HashSet<_> = columns.iter().map(|column| column.name.to_lowercase()).collect();
         let repeated = (names.len() < columns.len()).then_some("two columns of one name");
         if let Some(what) = stored.unwritable.as_deref().or(repeated) {
-            left.add(format!("skep would not keep {what}"), file);
-            return Ok(None);
+            return Ok(Err(format!("skep would not keep {what}")));
         }
-        if stored.is_foreign && may_have_bad_text(&*open, &self.session.interrupter)? {
-            left.add("a string with U+FFFD, or with bytes that are not UTF-8 and would become that", file);
-            return Ok(None);
+        if stored.is_foreign && may_have_bad_text(&*open, self.interrupter)? {
+            return Ok(Err("a string with U+FFFD, or with bytes that are not UTF-8 and would become that".into()));
         }
-        Ok(Some(Group { files: vec![file], rows: open.rows(), bytes: file.size, is_bucket, columns, stored }))
+        Ok(Ok(Group { files: vec![file], rows: open.rows(), bytes: file.size, is_bucket, columns, stored }))
     }
 }

@@ -1,15 +1,15 @@
-//! Copies the rows of each group into its new file. One thread does a whole group, so rows keep their order.
+//! Copies the rows of each group into its new file. One thread encodes a whole group, so rows keep their order.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use arrow::array::RecordBatch;
 use jiff::tz::TimeZone;
 use skep_types::read::Request;
 use skep_warehouse::{PartitionedWriter, Snapshot};
 
 use super::choose::Group;
 use crate::files::open_columnar;
-use crate::{Error, Interrupter, Result};
+use crate::{Error, Interrupter, Result, threads};
 
 pub(super) struct Copier<'a> {
     pub snapshot: &'a Snapshot,
@@ -18,20 +18,13 @@ pub(super) struct Copier<'a> {
 
 impl Copier<'_> {
     pub fn copy_all(&self, groups: &[Group<'_>], writers: &[Arc<PartitionedWriter>], threads: usize) -> Result<()> {
-        let next = AtomicUsize::new(0);
-        let work = || {
-            let mut claimed = std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&it| it < groups.len());
-            let outcome = claimed.try_for_each(|index| self.copy(&groups[index], &writers[index]));
-            outcome.inspect_err(|_| next.store(groups.len(), Relaxed))
-        };
-        std::thread::scope(|scope| {
-            let running: Vec<_> = (0..threads).map(|_| scope.spawn(work)).collect();
-            running.into_iter().try_for_each(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-        })
+        let has_spare_thread = 2 * groups.len() <= threads;
+        threads::map(groups.len(), threads, |index| self.copy(&groups[index], &writers[index], has_spare_thread))
+            .map(drop)
     }
 
-    fn copy(&self, group: &Group<'_>, writer: &Arc<PartitionedWriter>) -> Result<()> {
-        let (request, mut worker) = (Request::all(&group.columns), writer.worker());
+    fn read(&self, group: &Group<'_>, give: &mut dyn FnMut(RecordBatch) -> Result<()>) -> Result<()> {
+        let request = Request::all(&group.columns);
         for file in &group.files {
             let open = self.snapshot.open(file).map_err(Error::io("read", &file.path))?;
             // Files whose times depend on a zone are never merged.
@@ -39,9 +32,20 @@ impl Copier<'_> {
             for part in open.parts(&request) {
                 for batch in open.read(part, &request)? {
                     self.interrupter.check()?;
-                    worker.write(&batch?)?;
+                    give(batch?)?;
                 }
             }
+        }
+        Ok(())
+    }
+
+    fn copy(&self, group: &Group<'_>, writer: &Arc<PartitionedWriter>, has_spare_thread: bool) -> Result<()> {
+        let mut worker = writer.worker();
+        let mut write = |batch: RecordBatch| Ok(worker.write(&batch)?);
+        if has_spare_thread {
+            threads::read_ahead(|give| self.read(group, give), write)?;
+        } else {
+            self.read(group, &mut write)?;
         }
         worker.finish()?;
         if writer.rows() != group.rows {

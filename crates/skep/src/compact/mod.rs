@@ -179,7 +179,7 @@ impl Session {
             writers.push(transaction.merge(&scope.table, merge, options.clone())?);
         }
         let copier = copy::Copier { snapshot: &scope.snapshot, interrupter: &self.interrupter };
-        copier.copy_all(groups, &writers, threads).map(|()| paths)
+        copier.copy_all(groups, &writers, self.settings.threads()).map(|()| paths)
     }
 }
 

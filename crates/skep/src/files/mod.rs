@@ -82,14 +82,17 @@ impl Files {
         let header = self.header();
         let mut tell = |event: Event<'_>| listener.event(event).map_err(Error::output);
         tell(Event::Header(&header))?;
-        self.scan(&Request::all(&self.data), |path, mut arrays, rows| {
-            let values = self.partition_values(path);
-            for key in &self.keys {
-                let value = values.iter().rfind(|(found, _)| found == key).and_then(|(_, value)| value.as_deref());
-                arrays.push(Arc::new(StringViewArray::from_iter(repeat_n(value, rows))));
-            }
-            tell(Event::Rows(Rows { header: &header, arrays: &arrays }))
-        })?;
+        let read = |give: &mut dyn FnMut(Vec<ArrayRef>) -> Result<()>| {
+            self.scan(&Request::all(&self.data), |path, mut arrays, rows| {
+                let values = self.partition_values(path);
+                for key in &self.keys {
+                    let value = values.iter().rfind(|(found, _)| found == key).and_then(|(_, value)| value.as_deref());
+                    arrays.push(Arc::new(StringViewArray::from_iter(repeat_n(value, rows))));
+                }
+                give(arrays)
+            })
+        };
+        crate::threads::read_ahead(read, |arrays| tell(Event::Rows(Rows { header: &header, arrays: &arrays })))?;
         tell(Event::EndOfRows)
     }
 
