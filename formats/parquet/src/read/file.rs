@@ -17,6 +17,7 @@ use super::clock::Clock;
 use super::convert::convert;
 use super::description::describe;
 use super::general::Chunks;
+use super::lists::{Maps, Shapes};
 use super::pages::Pages;
 use super::schema::{FileColumn, Node, field_names, file_columns};
 use super::source::Source;
@@ -110,7 +111,7 @@ impl ParquetFile {
         for &index in projection.needed() {
             let column = &footer.columns[index];
             let chunks = Chunks { source: &self.source, metadata, group, group_rows: part.group_rows, column };
-            let decoder = match flat_decoder(&chunks, part, projection.as_dictionary(index))? {
+            let decoder = match own_decoder(&chunks, part, projection.as_dictionary(index))? {
                 Some(decoder) => decoder,
                 None => chunks.decoder(&nodes[index].leaves(), part.rows.clone(), batch_rows)?,
             };
@@ -121,15 +122,28 @@ impl ParquetFile {
     }
 }
 
-fn flat_decoder(chunks: &Chunks, part: &Part, as_dictionary: bool) -> Result<Option<Box<dyn Decoder>>> {
-    let Node::Leaf(leaf, meaning) = &chunks.column.node else { return Ok(None) };
+/// `None` for a column that is left to the parquet crate.
+fn own_decoder(chunks: &Chunks, part: &Part, as_dictionary: bool) -> Result<Option<Box<dyn Decoder>>> {
+    match &chunks.column.node {
+        Node::List(item) => leaf_decoder(chunks, item, part, false),
+        Node::Map(key, value) => {
+            let both = leaf_decoder(chunks, key, part, false)?.zip(leaf_decoder(chunks, value, part, false)?);
+            Ok(both.map(|both| Box::new(Maps(both.into())) as _))
+        }
+        node => leaf_decoder(chunks, node, part, as_dictionary),
+    }
+}
+
+fn leaf_decoder(chunks: &Chunks, node: &Node, part: &Part, as_dictionary: bool) -> Result<Option<Box<dyn Decoder>>> {
+    let Node::Leaf(leaf, meaning) = node else { return Ok(None) };
     let chunk = chunks.group.column(*leaf);
     let Some(start) = flat::decoder_for(chunk, meaning) else { return Ok(None) };
     let pages = Pages::new(chunks.source, chunk, part.group_rows).map_err(from_parquet)?;
     let is_optional = chunk.column_descr().max_def_level() > 0;
-    let sole_page = Stored::sole_page(chunks.source, chunk)?;
-    start(flat::Start { pages, sole_page, rows: part.group_rows, skip: part.rows.start, is_optional, as_dictionary })
-        .map(Some)
+    let shapes = (chunk.column_descr().max_rep_level() > 0).then(|| Shapes::new(chunk.column_descr()));
+    let sole_page = if shapes.is_some() { None } else { Stored::sole_page(chunks.source, chunk)? };
+    let rows = usize::try_from(chunk.num_values()).map_err(Cause::damaged)?;
+    start(flat::Start { pages, sole_page, rows, skip: part.rows.start, is_optional, as_dictionary, shapes }).map(Some)
 }
 
 impl Footer {

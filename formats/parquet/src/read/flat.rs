@@ -14,6 +14,7 @@ use skep_types::read::Cause;
 
 use super::body::Body;
 use super::hybrid::{self, Ids};
+use super::lists::{Lists, Shapes};
 use super::pages::Pages;
 use super::plain::{Strings, Values, cut_short};
 use super::schema::Meaning;
@@ -30,6 +31,8 @@ pub struct Start {
     pub skip: usize,
     pub is_optional: bool,
     pub as_dictionary: bool,
+    /// For the items of lists. Then `rows` counts the levels, and `skip` the lists.
+    pub shapes: Option<Shapes>,
 }
 
 type Starter = fn(Start) -> Result<Box<dyn Decoder>>;
@@ -71,11 +74,12 @@ enum Encoded {
     Ids(Ids),
 }
 
-struct Flat<V> {
+pub struct Flat<V> {
     pages: Pages,
     sole_page: Option<Stored>,
     is_optional: bool,
     as_dictionary: bool,
+    shapes: Option<Shapes>,
     /// The rows of the chunk after the current page.
     later_rows: usize,
     page: DataPage,
@@ -86,25 +90,37 @@ struct Flat<V> {
 
 impl<V: Values> Flat<V> {
     fn start(start: Start) -> Result<Box<dyn Decoder>> {
-        let Start { pages, sole_page, rows, skip, is_optional, as_dictionary } = start;
+        let Start { pages, sole_page, rows, skip, is_optional, as_dictionary, shapes } = start;
         let page = DataPage { rows: 0, nulls: None, values: Encoded::Plain(Body::default()) };
         let mut flat = Self {
             pages,
             sole_page,
             is_optional,
             as_dictionary,
+            shapes,
             later_rows: rows,
             page,
             dictionary: V::default(),
             shared: None,
         };
+        if flat.shapes.is_some() {
+            let mut lists = Lists { items: flat, read: 0 };
+            return pass_over(skip, &mut lists).map(|()| Box::new(lists) as _);
+        }
         flat.skip(skip)?;
         Ok(Box::new(flat))
     }
 
+    pub fn shapes(&mut self) -> Result<&mut Shapes> {
+        self.shapes.as_mut().ok_or_else(|| Cause::damaged("a list's items are not repeated"))
+    }
+
+    pub fn has_more_pages(&self) -> bool {
+        self.later_rows > 0
+    }
+
     /// Passes over whole pages unread, and decodes the rest.
     fn skip(&mut self, mut rows: usize) -> Result<()> {
-        const STEP: usize = 8192;
         while rows > 0 {
             let next = self.pages.peek_next_page().map_err(from_parquet)?.ok_or_else(cut_short)?;
             if next.is_dict {
@@ -116,14 +132,14 @@ impl<V: Values> Flat<V> {
                 break;
             }
         }
-        (0..rows).step_by(STEP).try_for_each(|done| self.read(STEP.min(rows - done)).map(drop))
+        pass_over(rows, self)
     }
 
-    fn next_page(&mut self) -> Result<()> {
+    pub fn next_page(&mut self) -> Result<()> {
         if let Some(stored) = self.sole_page.take() {
             let mut body = Body::inflating(stored)?;
             let levels = self.leading_levels(&mut body)?;
-            return self.start_page(self.later_rows, Encoding::PLAIN, &levels, body);
+            return self.start_page(self.later_rows, Encoding::PLAIN, levels, body);
         }
         let next = self.pages.next_stored().map_err(from_parquet)?;
         let (page, is_snappy) = next.ok_or_else(|| Cause::damaged("a column has fewer rows than its row group"))?;
@@ -145,21 +161,23 @@ impl<V: Values> Flat<V> {
                 ..
             } => {
                 let mut stored = Body::new(buf, false)?;
-                stored.take(rep_levels_byte_len as usize)?;
-                let levels = stored.take(def_levels_byte_len as usize)?;
+                let levels = [stored.take(rep_levels_byte_len as usize)?, stored.take(def_levels_byte_len as usize)?];
                 (num_values, encoding, levels, Body::new(stored.bytes, is_snappy && is_compressed)?)
             }
         };
-        self.start_page(rows as usize, encoding, &levels, values)
+        self.start_page(rows as usize, encoding, levels, values)
     }
 
-    /// Takes the levels from the front of a page of the first version.
-    fn leading_levels(&self, body: &mut Body) -> Result<Bytes> {
-        let size = if self.is_optional { body.take(4)?.get_u32_le() } else { 0 };
-        body.take(size as usize)
+    /// Takes the repetition and the definition levels from the front of a page of the first version.
+    fn leading_levels(&self, body: &mut Body) -> Result<[Bytes; 2]> {
+        let mut take = |are_there: bool| {
+            let size = if are_there { body.take(4)?.get_u32_le() } else { 0 };
+            body.take(size as usize)
+        };
+        Ok([take(self.shapes.is_some())?, take(self.is_optional)?])
     }
 
-    fn start_page(&mut self, rows: usize, encoding: Encoding, levels: &[u8], values: Body) -> Result<()> {
+    fn start_page(&mut self, rows: usize, encoding: Encoding, levels: [Bytes; 2], values: Body) -> Result<()> {
         let too_many = || Cause::damaged("a column has more rows than its row group");
         self.later_rows = self.later_rows.checked_sub(rows).ok_or_else(too_many)?;
         let values = match encoding {
@@ -167,7 +185,10 @@ impl<V: Values> Flat<V> {
             Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY => Encoded::Ids(Ids::new(values.into_bytes()?)?),
             _ => return Err(Cause::damaged("a page has an encoding that its column does not list")),
         };
-        let nulls = if self.is_optional { hybrid::nulls(levels, rows)? } else { None };
+        let (rows, nulls) = match &mut self.shapes {
+            Some(shapes) => shapes.add_page(levels, rows)?,
+            None => (rows, if self.is_optional { hybrid::nulls(&levels[1], rows)? } else { None }),
+        };
         self.page = DataPage { rows, nulls, values };
         Ok(())
     }
@@ -233,6 +254,11 @@ impl<V: Values> Decoder for Flat<V> {
         look_up(&self.dictionary, &ids, &mut values)?;
         Ok(values.into_array(nulls))
     }
+}
+
+fn pass_over(rows: usize, decoder: &mut dyn Decoder) -> Result<()> {
+    const STEP: usize = 8192;
+    (0..rows).step_by(STEP).try_for_each(|done| decoder.read(STEP.min(rows - done)).map(drop))
 }
 
 fn look_up<V: Values>(dictionary: &V, ids: &[u32], values: &mut V) -> Result<()> {

@@ -72,7 +72,12 @@ impl Ids {
         if width > 32 {
             return Err(Cause::damaged("dictionary ids have more than 32 bits"));
         }
-        Ok(Self { bytes, width, next: 1, run: Run::Repeated(0), count: 0, done: 0 })
+        Ok(Self { next: 1, ..Self::of_width(bytes, width) })
+    }
+
+    /// For levels, whose width the schema gives.
+    pub fn of_width(bytes: Bytes, width: usize) -> Self {
+        Self { bytes, width, next: 0, run: Run::Repeated(0), count: 0, done: 0 }
     }
 
     /// Appends the next `wanted` ids.

@@ -1,7 +1,8 @@
 //! Reads Parquet.
 //!
 //! The parquet crate parses the footer and the page headers (`source`, `pages`). Columns that are flat and plainly or
-//! dictionary encoded, which is nearly all data, are decoded here (`flat`); the crate decodes the rest (`general`).
+//! dictionary encoded, which is nearly all data, are decoded here (`flat`), as are lists and maps of such values
+//! (`lists`); the crate decodes the rest (`general`).
 //! Both give bare physical values, and `convert` gives them their meaning (`schema`, `clock`).
 
 mod body;
@@ -12,6 +13,7 @@ mod file;
 mod flat;
 mod general;
 mod hybrid;
+mod lists;
 mod pages;
 mod plain;
 mod schema;
