@@ -14,6 +14,7 @@ use datafusion::physical_plan::metrics::Time;
 
 use skep_aggregate::{Grouping, Operator, Output, Partitioning, Resources, SortKey, Sorting};
 
+use super::dictionaries::OfEntries;
 use super::node::{Action, Operation, Step};
 use super::streams::{Batches, fill};
 use crate::execute::physical_expr;
@@ -25,6 +26,8 @@ const LARGEST_BATCH: usize = 1 << 16;
 pub(super) struct Runner {
     pub step: Step,
     pub exprs: Vec<Arc<dyn PhysicalExpr>>,
+    /// For each of `exprs`, the way to compute it from a dictionary, if there is one.
+    of_entries: Vec<Option<OfEntries>>,
     /// The types of `exprs`.
     values: SchemaRef,
     /// How many columns the input has.
@@ -51,7 +54,16 @@ impl Runner {
         let exprs = step.exprs.iter().map(|expr| physical_expr(expr, input)).collect::<Result<Vec<_>>>()?;
         let fields = exprs.iter().map(|expr| Ok(Field::new("", expr.data_type(input.inner())?, true)));
         let values = Arc::new(Schema::new(fields.collect::<Result<Vec<_>>>()?));
-        Ok(Self { step, exprs, values, input_columns: input.fields().len(), resources: Arc::clone(resources), threads })
+        let of_entries = step.exprs.iter().map(|expr| OfEntries::new(expr, input)).collect::<Result<_>>()?;
+        Ok(Self {
+            step,
+            exprs,
+            of_entries,
+            values,
+            input_columns: input.fields().len(),
+            resources: Arc::clone(resources),
+            threads,
+        })
     }
 
     /// Whether it needs all of its input before it can answer.
@@ -61,7 +73,10 @@ impl Runner {
     }
 
     fn evaluate(&self, input: &RecordBatch) -> Result<RecordBatch> {
-        let columns = self.exprs.iter().map(|expr| expr.evaluate(input)?.into_array(input.num_rows()));
+        let columns = self.exprs.iter().zip(&self.of_entries).map(|(expr, of_entries)| {
+            let computed = of_entries.as_ref().map(|expr| expr.evaluate(input)).transpose()?.flatten();
+            computed.map_or_else(|| expr.evaluate(input)?.into_array(input.num_rows()), Ok)
+        });
         batch_like(&self.values, columns.collect::<Result<_>>()?, input.num_rows())
     }
 

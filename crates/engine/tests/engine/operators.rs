@@ -63,11 +63,15 @@ fn random_rows(rng: &mut Rng, rows: usize) -> RecordBatch {
 
 impl Fixture {
     pub fn new(rng: &mut Rng, rows: usize) -> Self {
-        let (folder, batch) = (TempDir::new().unwrap(), random_rows(rng, rows));
+        Self::of(&random_rows(rng, rows))
+    }
+
+    fn of(batch: &RecordBatch) -> Self {
+        let folder = TempDir::new().unwrap();
         let path = folder.path().join("t.parquet");
         let properties = WriterProperties::builder().set_max_row_group_row_count(Some(150)).build();
         let mut writer = ArrowWriter::try_new(File::create(&path).unwrap(), batch.schema(), Some(properties)).unwrap();
-        writer.write(&batch).unwrap();
+        writer.write(batch).unwrap();
         writer.close().unwrap();
 
         let (time_zone, now) = (jiff::tz::TimeZone::UTC, jiff::Timestamp::UNIX_EPOCH);
@@ -170,7 +174,11 @@ fn grouped(rng: &mut Rng, keys: &[&str], also: &[&str], from: &str) -> String {
     let aggregates: Vec<_> = (0..rng.usize(1..4)).map(|_| aggregate(rng)).collect();
     let columns = keys.iter().chain(also).map(|key| key.to_string()).chain(aggregates);
     let group_by = if keys.is_empty() { String::new() } else { format!("GROUP BY {}", keys.join(", ")) };
-    format!("{} FROM {from} {} {group_by}", select(columns), pick(rng, &["", "", "WHERE i > 0", "WHERE s <> '区0'"]))
+    format!(
+        "{} FROM {from} {} {group_by}",
+        select(columns),
+        pick(rng, &["", "", "WHERE i > 0", "WHERE s <> '区0'", "WHERE nvl(s, '区1') IN ('区1', '区2', 'a', 'b')"])
+    )
 }
 
 /// With `total`, no two rows tie.
@@ -311,6 +319,13 @@ fn lateral_views() {
             format!("t LATERAL VIEW {} posexplode({}) v AS place, item", pick(rng, &["", "OUTER"]), pick(rng, &lists));
         grouped(rng, &["s", "place", "item"], &[], &view)
     });
+}
+
+#[test]
+fn an_entry_that_no_row_has_is_no_error() {
+    let strings = StringArray::from_iter_values((0..300).map(|row| ["1", "2147483647"][row % 2]));
+    let fixture = Fixture::of(&RecordBatch::try_from_iter([("s", Arc::new(strings) as ArrayRef)]).unwrap());
+    assert_eq!(fixture.rows("SELECT sum(int(s) + 1) FROM t WHERE length(s) = 1", Options::default()), ["300"]);
 }
 
 #[test]
