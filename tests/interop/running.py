@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 from decimal import Decimal
 from pathlib import Path
@@ -17,6 +18,16 @@ def skep(folder: Path, *arguments: str | Path) -> bytes:
     done = subprocess.run(command, capture_output=True, env={**os.environ, "TZ": "UTC"}, check=False)
     assert done.returncode == 0, done.stderr.decode()
     return done.stdout
+
+
+def check_cases(folder: Path, cases: str, program: list[str], environment: dict[str, str]) -> None:
+    """Runs a file or folder of the shared conformance cases with `program`, which is skep and any flags for it."""
+    wrapper = folder / "skep-with-flags"
+    wrapper.write_text(f'#!/bin/sh\nexec {shlex.join(program)} "$@"\n')
+    wrapper.chmod(0o755)
+    command = [SHARED / "conformance" / "run", wrapper, SHARED / "conformance" / cases]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 def cat(folder: Path, path: Path) -> pa.Table:

@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use serde::{Deserialize, Serialize};
 use skep_functions::{Context, Registry};
 use skep_hiveql::ast;
+use skep_store::FoundFile;
 use skep_types::Column;
 use skep_warehouse::{Classes, Table, Warehouse};
 
@@ -128,7 +129,7 @@ pub enum Input {
     /// ORC or Parquet files, each of which is told by its first bytes.
     Columnar {
         /// The files.
-        paths: Vec<PathBuf>,
+        files: Vec<FoundFile>,
         /// The columns to read them as.
         columns: Vec<Column>,
     },

@@ -30,7 +30,7 @@ impl<F: FnMut(Event<'_>) -> io::Result<()>> Listener for F {
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum Event<'a> {
-    /// A statement begins. This is its text, with the variables substituted.
+    /// A statement begins. This is its text, with the variables substituted and credentials masked.
     Statement(&'a str),
     /// A result begins.
     Header(&'a Header),

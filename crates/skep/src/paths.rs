@@ -1,8 +1,11 @@
-//! From the paths and URLs that scripts name to folders of this machine.
+//! From the paths and URLs that scripts name to folders of this machine or in a bucket.
 
 use std::path::{Component, Path, PathBuf};
 
-use crate::settings::{DEFAULT_FS, REPLACED_FS};
+pub(crate) use skep_store::url_of;
+use skep_store::{absolute, check_url, is_remote};
+
+use crate::settings::{DEFAULT_FS, REPLACED_FS, WAREHOUSE_DIR};
 use crate::{Error, Result, Session};
 
 impl Session {
@@ -15,7 +18,12 @@ impl Session {
         if let Some(path) = file_url(location) {
             return local_path(path);
         }
-        let path = if has_scheme(location) { self.replaced(location)? } else { location };
+        let path = match has_scheme(location).then(|| self.replaced(location)) {
+            None => location,
+            Some(Ok(path)) => path,
+            Some(Err(_)) if is_remote(Path::new(location)) => return full_path(Path::new(location)),
+            Some(Err(error)) => return Err(checked(Path::new(location)).err().unwrap_or(error)),
+        };
         let root = self.default_fs()?;
         if root == Path::new("/") {
             return local_path(path);
@@ -39,11 +47,17 @@ impl Session {
         let url = self.settings.get(DEFAULT_FS).unwrap_or("file:///");
         match file_url(url) {
             Some(path) => local_path(path),
+            None if is_remote(checked(Path::new(url))?) => full_path(Path::new(url)),
             None => Err(Error::invalid(format!(
-                "{DEFAULT_FS} is {url}, but skep reads only local and mounted folders\n\
-                 help: SET {DEFAULT_FS}=file:///the/folder"
+                "{DEFAULT_FS} is {url}, but skep reads only local and mounted folders, and S3\n\
+                 help: SET {DEFAULT_FS}=file:///the/folder or s3://BUCKET"
             ))),
         }
+    }
+
+    /// The folder in a bucket that `hive.metastore.warehouse.dir` names, if it names one.
+    pub(crate) fn home_in_bucket(&self) -> Option<PathBuf> {
+        self.resolve(self.settings.get(WAREHOUSE_DIR)?).ok().filter(|folder| is_remote(folder))
     }
 
     /// The path of a URL whose file system `fs.defaultFS` stands in for.
@@ -55,16 +69,21 @@ impl Session {
         self.settings.list(REPLACED_FS).find_map(after_prefix).ok_or_else(|| {
             let server = url.splitn(4, '/').take(3).collect::<Vec<_>>().join("/");
             Error::invalid(format!(
-                "{url} is not on this machine, and skep reads only local and mounted folders\n\
+                "{url} is not on this machine, and skep reads only local and mounted folders, and S3\n\
                  help: to let a folder stand in for it, SET {REPLACED_FS}={server} and {DEFAULT_FS}=file:///the/folder"
             ))
         })
     }
 }
 
-/// A folder as Hive writes it.
-pub(crate) fn url_of(path: &Path) -> String {
-    format!("file:{}", path.display())
+/// Refuses a URL with a login before any message repeats it.
+pub(crate) fn checked(path: &Path) -> Result<&Path> {
+    check_url(path).map(|()| path).map_err(|error| Error::invalid(error.to_string()))
+}
+
+/// A local path from the root, or a URL in its plain form.
+pub(crate) fn full_path(path: &Path) -> Result<PathBuf> {
+    absolute(checked(path)?).map_err(Error::io("find", path))
 }
 
 /// The path of a `file:` URL. Like Hadoop, this leaves percent signs alone.

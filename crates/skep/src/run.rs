@@ -1,5 +1,6 @@
 //! Takes a script through its steps: cut into statements, substitute variables, parse, carry out.
 
+use std::io::Read;
 use std::path::Path;
 use std::time::Instant;
 
@@ -7,6 +8,7 @@ use skep_hiveql::ast::Statement;
 use skep_hiveql::{Command, Piece, Script};
 
 use crate::listing::send;
+use crate::paths::checked;
 use crate::settings::Switch;
 use crate::{Error, ErrorKind, Event, Listener, Notice, Outcome, Result, Session};
 
@@ -54,7 +56,9 @@ impl Session {
         if self.source_depth == MAX_SOURCE_DEPTH {
             return Err(Error::invalid(format!("scripts SOURCE one another more than {MAX_SOURCE_DEPTH} deep")));
         }
-        let script = read_script(path)?;
+        let mut bytes = Vec::new();
+        let read = self.stores().open(checked(path)?).and_then(|mut file| file.read_to_end(&mut bytes));
+        let script = read.map_err(Error::io("read", path)).and_then(|_| script_text(bytes, path))?;
         self.source_depth += 1;
         let result = self.run(&path.to_string_lossy(), &script, listener);
         self.source_depth -= 1;
@@ -63,9 +67,11 @@ impl Session {
 
     /// Runs one statement of the script `name`, for a caller that cuts the script itself.
     pub fn run_piece(&mut self, name: &str, piece: Piece<'_>, listener: &mut dyn Listener) -> Result<()> {
-        let text = self.substitute(piece.text).map_err(|error| error.located(name, piece.position, piece.text))?;
+        let locate =
+            |session: &Self, error: Error, text: &str| error.located(name, piece.position, &session.mask(text));
+        let text = self.substitute(piece.text).map_err(|error| locate(self, error, piece.text))?;
         let result = stacker::maybe_grow(STACK_BYTES / 2, STACK_BYTES, || self.run_text(&text, listener));
-        result.map_err(|error| error.located(name, piece.position, &text))
+        result.map_err(|error| locate(self, error, &text))
     }
 
     /// Fills in the variables of `text`.
@@ -83,7 +89,7 @@ impl Session {
     }
 
     fn run_text(&mut self, text: &str, listener: &mut dyn Listener) -> Result<()> {
-        self.interrupter.begin()?;
+        self.begin()?;
         // A variable may stand for a whole statement, and so for none.
         if Script::new(text).next().is_none() {
             return Ok(());
@@ -100,7 +106,7 @@ impl Session {
     }
 
     pub(crate) fn run_step(&mut self, step: Step, text: &str, listener: &mut dyn Listener) -> Result<()> {
-        send(listener, Event::Statement(text))?;
+        send(listener, Event::Statement(&self.mask(text)))?;
         let start = Instant::now();
         match step {
             Step::Command(command) => self.command(command, listener),
@@ -121,7 +127,11 @@ impl Session {
 
 /// The text of a script, which must be UTF-8.
 pub fn read_script(path: &Path) -> Result<String> {
-    String::from_utf8(std::fs::read(path).map_err(Error::io("read", path))?).map_err(|error| {
+    script_text(std::fs::read(path).map_err(Error::io("read", path))?, path)
+}
+
+fn script_text(bytes: Vec<u8>, path: &Path) -> Result<String> {
+    String::from_utf8(bytes).map_err(|error| {
         let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
         let line = 1 + valid.iter().filter(|byte| **byte == b'\n').count();
         let help = "help: save it as UTF-8, or convert it, as in iconv -f GBK -t UTF-8";

@@ -9,6 +9,7 @@ use skep_engine::cluster::{Cluster, Executor, Placement};
 use skep_engine::{Environment, Macro, Monitor, Options};
 use skep_functions::{Context, Function, Registry};
 use skep_hiveql::ast::{Ident, Span};
+use skep_store::{Stores, is_secret};
 use skep_text::{Rewrite, TextFormat};
 use skep_warehouse::{Classes, Observer, Warehouse, WriteOptions};
 
@@ -94,7 +95,29 @@ impl Session {
 
     /// The catalog and its files.
     pub fn warehouse(&self) -> &Warehouse {
+        self.pass_on_settings();
         &self.warehouse
+    }
+
+    /// `text` with asterisks in the place of the credentials for S3, byte for byte.
+    pub fn mask(&self, text: &str) -> String {
+        self.stores().mask(text)
+    }
+
+    pub(crate) fn stores(&self) -> &Stores {
+        self.warehouse().stores()
+    }
+
+    /// The settings can be changed at any time, so this comes before each use of the warehouse.
+    fn pass_on_settings(&self) {
+        self.warehouse.stores().configure(self.settings.values());
+        self.warehouse.set_home(self.home_in_bucket());
+    }
+
+    /// Readies the session for a statement or a tool.
+    pub(crate) fn begin(&self) -> Result<()> {
+        self.pass_on_settings();
+        self.interrupter.begin()
     }
 
     /// The settings and variables.
@@ -178,7 +201,7 @@ impl Session {
             user: settings.user(),
         };
         let by_position = |switch| settings.is_on(switch) || settings.is_on(Switch::BothPositions);
-        let mut environment = Environment::new(self.warehouse.clone(), context);
+        let mut environment = Environment::new(self.warehouse().clone(), context);
         environment.functions = Arc::clone(&self.functions);
         environment.macros = self.macros.clone();
         environment.classes = self.classes();
@@ -202,7 +225,7 @@ impl Session {
         let defaults = WriteOptions::default();
         WriteOptions {
             file_size: self.settings.file_size().unwrap_or(defaults.file_size),
-            settings: self.settings.values().clone(),
+            settings: self.settings.values().clone().into_iter().filter(|(key, _)| !is_secret(key)).collect(),
             classes: self.classes(),
             ..defaults
         }

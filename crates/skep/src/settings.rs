@@ -1,10 +1,12 @@
 //! Settings and variables. There is one mechanism, Hive's: keys and values, whether from SET, a flag or an init file.
 
 use std::collections::BTreeMap;
-use std::env;
+use std::path::Path;
+use std::{env, fmt};
 
 use jiff::tz::TimeZone;
 use skep_hiveql::Dialect;
+use skep_store::{Stores, is_remote};
 use skep_types::Zone;
 
 use crate::error::suggestion;
@@ -16,6 +18,7 @@ pub(crate) const FILE_SIZE: &str = "skep.file.size";
 const TASK_SIZE: &str = "skep.cluster.task.size";
 pub(crate) const DEFAULT_FS: &str = "fs.defaultFS";
 pub(crate) const REPLACED_FS: &str = "skep.fs.replaces";
+pub(crate) const WAREHOUSE_DIR: &str = "hive.metastore.warehouse.dir";
 pub(crate) const TIME_ZONE: &str = "hive.local.time.zone";
 /// Followed by the name of a Java class.
 pub(crate) const INPUT_FORMAT: &str = "skep.inputformat.";
@@ -54,13 +57,20 @@ const SWITCHES: [(&str, bool); 10] = [
 ];
 
 /// A session's settings and variables.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Settings {
     values: BTreeMap<String, String>,
     /// What RESET goes back to.
     baseline: BTreeMap<String, String>,
     /// Under their full names, such as `hivevar:day` and `system:user.dir`.
     variables: BTreeMap<String, String>,
+}
+
+impl fmt::Debug for Settings {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let stores = Stores::new(&self.values);
+        f.debug_list().entries(self.lines().map(|line| stores.mask(&line))).finish()
+    }
 }
 
 impl Settings {
@@ -76,6 +86,9 @@ impl Settings {
             return Ok(());
         }
         let key = plain_key(key);
+        if key == WAREHOUSE_DIR && is_remote(Path::new(value)) {
+            crate::paths::full_path(Path::new(value))?;
+        }
         check(key, value).map_err(|wanted| Error::invalid(format!("{key} must be {wanted}, not `{value}`")))?;
         self.values.insert(key.to_owned(), value.to_owned());
         Ok(())
@@ -190,7 +203,7 @@ impl Settings {
 
 /// A warning for a key that would move data in Hive but does not here, or that looks like one of skep's own.
 pub(crate) fn warning(key: &str) -> Option<String> {
-    if ["hive.metastore.warehouse.dir", "hive.exec.default.partition.name"].contains(&plain_key(key)) {
+    if [WAREHOUSE_DIR, "hive.exec.default.partition.name"].contains(&plain_key(key)) {
         return Some(format!("skep does not heed {key}"));
     }
     let known = [THREADS, MEMORY, FILE_SIZE, TASK_SIZE, REPLACED_FS, REPLACED_SERVERS];

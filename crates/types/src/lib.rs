@@ -23,6 +23,7 @@ pub mod calendar;
 mod cast;
 pub mod decimal;
 mod error;
+pub mod file;
 pub mod hash;
 mod hive_type;
 mod interchange;

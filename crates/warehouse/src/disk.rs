@@ -10,16 +10,20 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use rustix::fs::{CWD, RenameFlags};
-use skep_store::Stores;
+use skep_store::{Identity, Object, Stores, if_present, is_remote};
 
-use crate::error::{Context, Result};
+use crate::error::{Context, Error, Result};
 
 /// Hears of what the warehouse is doing.
 pub trait Observer: Send + Sync {
     /// This process has waited a second for `holder` to release `folder`, and goes on waiting.
     fn waiting(&self, _folder: &Path, _holder: &str) {}
 
-    /// Called before every change on disk. An error is taken as that operation's own failure.
+    /// A statement has happened, but `error` kept it from finishing its work in `folder`, which is in a bucket. The next
+    /// skep to use that folder finishes it. Until then other engines may see old files, or old and new ones.
+    fn unfinished(&self, _folder: &Path, _error: &Error) {}
+
+    /// Called before every change on a local disk. An error is taken as that operation's own failure.
     fn before(&self, _operation: Operation, _path: &Path) -> io::Result<()> {
         Ok(())
     }
@@ -67,6 +71,8 @@ pub(crate) const MANY_SYNCS: usize = 128;
 pub(crate) struct Disk {
     pub observer: Option<Arc<dyn Observer>>,
     pub stores: Stores,
+    /// The folder of the catalog, if this process has one.
+    pub warehouse: Option<Arc<Path>>,
 }
 
 impl fmt::Debug for Disk {
@@ -77,7 +83,18 @@ impl fmt::Debug for Disk {
 
 impl Disk {
     pub fn unobserved(stores: &Stores) -> Self {
-        Self { observer: None, stores: stores.clone() }
+        Self { observer: None, stores: stores.clone(), warehouse: None }
+    }
+
+    pub fn object(&self, path: &Path) -> Result<Object> {
+        self.stores.object(path).context("reach", path)
+    }
+
+    /// The sorted names in a folder, or none if it is missing.
+    pub fn names_in(&self, folder: &Path) -> Result<Vec<OsString>> {
+        let tree = self.stores.tree();
+        // A listing of just this folder would, on some servers, show folders that have been emptied.
+        tree.preload(folder).and_then(|()| tree.names(folder)).context("list", folder)
     }
 
     pub fn run<T>(&self, operation: Operation, path: &Path, act: impl FnOnce() -> io::Result<T>) -> Result<T> {
@@ -92,6 +109,9 @@ impl Disk {
 
     /// Creates a folder and its missing ancestors.
     pub fn create_folders(&self, path: &Path) -> Result<()> {
+        if is_remote(path) {
+            return self.stores.create_folders(path).context("create", path);
+        }
         missing_folders(path).into_iter().try_for_each(|folder| self.create_folder(folder))
     }
 
@@ -100,7 +120,11 @@ impl Disk {
     }
 
     /// Copies a file's bytes, but not its permissions.
-    pub fn copy(&self, from: &Path, to: &mut File) -> Result<()> {
+    pub fn copy(&self, from: &Path, identity: &Identity, to: &mut File) -> Result<()> {
+        if is_remote(from) {
+            let copied = self.stores.reopen(from, identity).and_then(|mut source| io::copy(&mut source, to));
+            return copied.map(drop).context("copy", from);
+        }
         let mut source = File::open(from).context("read", from)?;
         self.run(Operation::Write, from, || io::copy(&mut source, to).map(drop))
     }
@@ -154,13 +178,16 @@ impl Disk {
     }
 
     pub fn remove_file(&self, path: &Path) -> Result<()> {
+        if is_remote(path) {
+            return self.stores.delete_objects(&[path.into()]).context("remove", path);
+        }
         self.run(Operation::Remove, path, || tolerate(ErrorKind::NotFound, fs::remove_file(path)))
     }
 
     /// Removes a folder if it is there and empty.
     pub fn remove_if_empty(&self, path: &Path) -> Result<()> {
         self.run(Operation::Remove, path, || {
-            tolerate(ErrorKind::NotFound, tolerate(ErrorKind::DirectoryNotEmpty, fs::remove_dir(path)))
+            tolerate(ErrorKind::NotFound, tolerate(ErrorKind::DirectoryNotEmpty, self.stores.remove_folder(path)))
         })
     }
 
@@ -169,21 +196,13 @@ impl Disk {
         if !inspect(path)?.is_some_and(|found| found.is_dir()) {
             return self.remove_file(path);
         }
-        names_in(path)?.iter().try_for_each(|name| self.remove_tree(&path.join(name)))?;
+        self.names_in(path)?.iter().try_for_each(|name| self.remove_tree(&path.join(name)))?;
         self.remove_if_empty(path)
     }
 }
 
 fn tolerate(kind: ErrorKind, result: io::Result<()>) -> io::Result<()> {
     result.or_else(|error| if error.kind() == kind { Ok(()) } else { Err(error) })
-}
-
-/// `None` if the failure only means that nothing is there.
-pub(crate) fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
-    match result {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
-        other => other.map(Some),
-    }
 }
 
 /// What is at `path` itself, without following a link there.
@@ -200,15 +219,6 @@ pub(crate) fn leads_to(path: &Path, file: &File) -> bool {
     matches!((fs::metadata(path), file.metadata()), (Ok(a), Ok(b)) if (a.dev(), a.ino()) == (b.dev(), b.ino()))
 }
 
-/// The sorted names in a folder, or none if it is missing.
-pub(crate) fn names_in(folder: &Path) -> Result<Vec<OsString>> {
-    let entries = if_present(fs::read_dir(folder)).context("list", folder)?.into_iter().flatten();
-    let names: io::Result<Vec<_>> = entries.map(|entry| Ok(entry?.file_name())).collect();
-    let mut names = if_present(names).context("list", folder)?.unwrap_or_default();
-    names.sort();
-    Ok(names)
-}
-
 /// Those of `path` and its ancestors that do not exist, outermost first.
 pub(crate) fn missing_folders(path: &Path) -> Vec<&Path> {
     let mut missing: Vec<_> = path.ancestors().take_while(|folder| !folder.exists()).collect();
@@ -218,6 +228,9 @@ pub(crate) fn missing_folders(path: &Path) -> Vec<&Path> {
 
 /// The absolute path with every link, `.` and `..` resolved, whether or not its end exists.
 pub(crate) fn resolve(path: &Path) -> Result<PathBuf> {
+    if is_remote(path) {
+        return Stores::real_path(path).context("find", path);
+    }
     let absolute = std::path::absolute(path).context("find", path)?;
     if let Ok(real) = absolute.canonicalize() {
         return Ok(real);

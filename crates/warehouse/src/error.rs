@@ -50,10 +50,17 @@ pub enum Error {
     Limit { what: String, limit: usize, help: &'static str },
     #[error(
         "the statement has no stage in {}: it has ended, or this machine does not share that folder\n\
-         help: mount the folder at the same path on every machine",
+         help: give every machine the same mounts, and the same settings for S3",
         .folder.display()
     )]
     NoStage { folder: PathBuf },
+    /// The one failure after which the statement may have happened.
+    #[error(
+        "{cause}\nhelp: that was the very request that commits, so the write to {} may have happened; the next skep \
+         to use the folder finishes it if so, and `convert` can safely be run again",
+        .folder.display()
+    )]
+    InDoubt { folder: PathBuf, cause: Box<Error> },
     /// The record of an interrupted commit cannot be acted on.
     #[error("{} records an interrupted write, but {reason}", .intent.display())]
     Unrecoverable { intent: PathBuf, reason: String },
@@ -67,6 +74,14 @@ pub enum Error {
 impl Error {
     pub(crate) fn format(error: impl std::error::Error + Send + Sync + 'static) -> Self {
         Self::Format(Box::new(error))
+    }
+
+    /// Names the user's folder in place of one of skep's own files there.
+    pub(crate) fn about(self, folder: &Path) -> Self {
+        match self {
+            Self::Io { source, .. } => Self::Io { action: "write to", path: folder.into(), source },
+            other => other,
+        }
     }
 
     pub(crate) fn io_kind(&self) -> Option<io::ErrorKind> {

@@ -4,11 +4,13 @@ use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use skep_store::{Entry, Tree, is_hidden, is_remote};
+
 use crate::catalog::{self, Records};
-use crate::commit::STATE;
-use crate::disk::{names_in, resolve};
-use crate::error::{Error, Result};
-use crate::layout::{is_hidden, parse_folder_name};
+use crate::commit::{SOURCES, STATE};
+use crate::disk::resolve;
+use crate::error::{Context, Error, Result};
+use crate::layout::parse_folder_name;
 use crate::model::{Table, TableKind, TableName};
 
 /// A table's or a partition's right to a folder.
@@ -68,11 +70,20 @@ impl Guard {
         self.removals.is_empty()
     }
 
-    pub fn check(&self, records: &Records<'_>, warehouse: &Path) -> Result<()> {
+    /// Lists what [`check`](Self::check) will look at in a bucket, so that the catalog need not wait for that.
+    pub fn preload(&self, tree: &Tree) -> Result<()> {
+        let folders: Vec<_> =
+            self.removals.iter().map(|(folder, _)| folder.as_path()).filter(|it| is_remote(it)).collect();
+        let Some(first) = folders.first() else { return Ok(()) };
+        let root = first.ancestors().find(|folder| !is_partition_folder(folder)).unwrap_or(first);
+        tree.preload_all(root, &folders).context("list", root)
+    }
+
+    pub fn check(&self, records: &Records<'_>, tree: &Tree, warehouse: &Path) -> Result<()> {
         let mut survey = None;
         for (folder, owner) in &self.removals {
-            let names = names_in(folder)?;
-            if names.iter().all(|name| name == STATE) && !folder.is_file() {
+            let names = tree.names(folder).context("list", folder)?;
+            if names.iter().all(|name| name == STATE) && !tree.is(folder, Entry::is_file).context("inspect", folder)? {
                 continue;
             }
             let survey = match &survey {
@@ -81,7 +92,7 @@ impl Guard {
             };
             // A link is replaced and not followed, so it is judged where it lies.
             let real = match (folder.parent(), folder.file_name()) {
-                (Some(parent), Some(name)) => resolve(parent)?.join(name),
+                (Some(parent), Some(name)) if !is_remote(folder) => resolve(parent)?.join(name),
                 _ => folder.clone(),
             };
             let refuse = |holds, help| Err(Error::Guarded { folder: folder.clone(), holds, help });
@@ -92,9 +103,9 @@ impl Guard {
                 return refuse(format!("data of {part}table `{}`", claim.table), MOVE_IT);
             } else if let Some((input, ())) = below(&survey.inputs, &real).next() {
                 return refuse(format!("this job's input, {}", input.display()), ELSEWHERE);
-            } else if let Some(inner) = survey.foreign_target(&real)? {
+            } else if let Some(inner) = survey.foreign_target(tree, &real).context("list", folder)? {
                 return refuse(format!("another table or warehouse, {}", inner.display()), MOVE_IT);
-            } else if let Some(name) = names.iter().find(|name| is_unrelated(folder, name, owner)) {
+            } else if let Some(name) = names.iter().find(|name| is_unrelated(tree, folder, name, owner)) {
                 return refuse(format!("{}, which is not an earlier output", name.display()), ELSEWHERE);
             }
         }
@@ -164,19 +175,19 @@ impl<'a> Survey<'a> {
     }
 
     /// A folder further down that another warehouse, or a load outside the catalog, has marked as its own.
-    fn foreign_target(&self, folder: &Path) -> Result<Option<PathBuf>> {
+    fn foreign_target(&self, tree: &Tree, folder: &Path) -> std::io::Result<Option<PathBuf>> {
         if folder.is_symlink() {
             return Ok(None);
         }
-        for name in names_in(folder)? {
+        for name in tree.names(folder)? {
             let inner = folder.join(&name);
             if name == catalog::FILE_NAME {
                 return Ok(Some(folder.into()));
-            } else if name == STATE || !inner.is_dir() {
+            } else if name == STATE || !tree.is(&inner, Entry::is_dir)? {
                 continue;
-            } else if inner.join(STATE).join(crate::commit::SOURCES).exists() && !self.claims.contains_key(&inner) {
+            } else if tree.is(&inner.join(STATE).join(SOURCES), |_| true)? && !self.claims.contains_key(&inner) {
                 return Ok(Some(inner));
-            } else if let Some(found) = self.foreign_target(&inner)? {
+            } else if let Some(found) = self.foreign_target(tree, &inner)? {
                 return Ok(Some(found));
             }
         }
@@ -194,7 +205,7 @@ fn is_partition_folder(path: &Path) -> bool {
 }
 
 /// Where no table vouches for a folder's files, only the names that Hive, Spark and skep give their outputs do.
-fn is_unrelated(folder: &Path, name: &OsStr, owner: &Owner) -> bool {
+fn is_unrelated(tree: &Tree, folder: &Path, name: &OsStr, owner: &Owner) -> bool {
     let text = name.to_string_lossy();
     let (task, attempt) = text.split_once('_').unwrap_or_default();
     let hives =
@@ -205,5 +216,5 @@ fn is_unrelated(folder: &Path, name: &OsStr, owner: &Owner) -> bool {
         Owner::Folder => output || text.ends_with(".parquet") || text.ends_with(".orc"),
         _ => return false,
     };
-    !is_hidden(name) && (!related || folder.join(name).is_dir())
+    !is_hidden(name) && (!related || tree.is(&folder.join(name), Entry::is_dir).unwrap_or(true))
 }

@@ -1,6 +1,5 @@
-//! Hive's names for partition folders, and its rule for which files count as data.
+//! Hive's names for partition folders.
 
-use std::ffi::OsStr;
 use std::fmt::Write;
 
 /// What a folder's name holds in place of a NULL or empty partition value.
@@ -27,11 +26,6 @@ pub(crate) fn partition_name<'a>(keys: impl IntoIterator<Item = &'a str>, values
 pub fn parse_folder_name(name: &str) -> Option<(String, Option<String>)> {
     let (key, value) = name.split_once('=').filter(|(key, value)| !key.is_empty() && !value.is_empty())?;
     Some((unescape(key).to_lowercase(), (value != NULL_PARTITION).then(|| unescape(value))))
-}
-
-/// Whether Hive passes over a file or folder of this name.
-pub(crate) fn is_hidden(name: &OsStr) -> bool {
-    matches!(name.as_encoded_bytes().first(), Some(b'_' | b'.'))
 }
 
 /// Appends `text` with the characters that Hive's `FileUtils.escapePathName` escapes as `%XX`.

@@ -64,7 +64,7 @@ pub use merge::Merge;
 pub use model::{
     DEFAULT_DATABASE, Database, Partition, PartitionValues, Properties, Table, TableColumn, TableKind, TableName, View,
 };
-pub use skep_store::Stores;
+pub use skep_store::{self as store, Stores};
 pub use snapshot::{SharedSnapshot, Snapshot};
 pub use storage::{Bucketing, LAZY_SIMPLE_SERDE, SortColumn, Storage};
 pub use transaction::{Destination, Target, Transaction, WriteMode, Written};

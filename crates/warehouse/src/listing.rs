@@ -1,14 +1,13 @@
-//! Finds data files and partition folders on disk, as Hive does.
+//! Finds data files and partition folders, as Hive does.
 
-use std::fs;
-use std::os::unix::fs::MetadataExt;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use skep_store::{Entry, Identity, Stores, Tree, is_hidden};
 
-use crate::disk::{if_present, names_in};
 use crate::error::{Context, Error, Result};
-use crate::layout::{is_hidden, parse_folder_name};
+use crate::layout::parse_folder_name;
 use crate::model::{Partition, Table};
 
 /// A file in a [`Snapshot`](crate::Snapshot).
@@ -20,30 +19,32 @@ pub struct DataFile {
     pub size: u64,
     /// An index into [`Snapshot::partitions`](crate::Snapshot::partitions).
     pub partition: usize,
-    pub(crate) inode: u64,
+    pub(crate) identity: Identity,
 }
 
 /// Adds the files at or below `path` in order of name, passing over hidden names. Links are followed.
-pub(crate) fn data_files(path: &Path, partition: usize, files: &mut Vec<DataFile>) -> Result<()> {
-    let found = match fs::metadata(path) {
+pub(crate) fn data_files(tree: &Tree, path: &Path, partition: usize, files: &mut Vec<DataFile>) -> Result<()> {
+    let found = match tree.entry(path) {
         // A link that leads nowhere stands for data that is missing.
-        Err(error) if path.is_symlink() => return Err(error).context("follow the link", path),
-        other => if_present(other).context("inspect", path)?,
+        Ok(None) | Err(_) if path.is_symlink() => Some(tree.existing(path).context("follow the link", path)?),
+        other => other.context("inspect", path)?,
     };
     match found {
         Some(found) if found.is_file() => {
-            files.push(DataFile { path: path.into(), size: found.len(), partition, inode: found.ino() });
+            files.push(DataFile { path: path.into(), size: found.len(), partition, identity: found.identity() });
         }
         Some(found) if found.is_dir() => {
-            for name in names_in(path)?.iter().filter(|name| !is_hidden(name)) {
+            for name in tree.names(path).context("list", path)?.iter().filter(|name| !is_hidden(name)) {
                 let inner = path.join(name);
-                if is_transactional(&name.to_string_lossy()) && inner.is_dir() {
+                if is_transactional(&name.to_string_lossy())
+                    && tree.is(&inner, Entry::is_dir).context("inspect", &inner)?
+                {
                     return Err(Error::Unsupported {
                         what: format!("the folders of ACID tables, such as {}", inner.display()),
                         help: "in Hive, copy the table into an EXTERNAL one, and read that".into(),
                     });
                 }
-                data_files(&inner, partition, files)?;
+                data_files(tree, &inner, partition, files)?;
             }
         }
         _ => {}
@@ -57,14 +58,17 @@ fn is_transactional(name: &str) -> bool {
 }
 
 /// The `key=value` folders under the table's that spell out all its partition columns, sorted by name.
-pub(crate) fn partition_folders(table: &Table) -> Result<Vec<Partition>> {
+pub(crate) fn partition_folders(tree: &Tree, table: &Table) -> Result<Vec<Partition>> {
+    tree.preload(&table.location).context("list", &table.location)?;
     let mut level = vec![(table.location.clone(), Vec::new())];
     for column in &table.partition_columns {
         let mut next = Vec::new();
         for (folder, values) in level {
-            for name in names_in(&folder)? {
+            for name in tree.names(&folder).context("list", &folder)? {
                 let parsed = name.to_str().and_then(parse_folder_name).filter(|(key, _)| *key == column.name);
-                if let Some((_, value)) = parsed.filter(|_| folder.join(&name).is_dir()) {
+                if let Some((_, value)) = parsed
+                    && tree.is(&folder.join(&name), Entry::is_dir).context("list", &folder)?
+                {
                     next.push((folder.join(name), [values.as_slice(), &[value]].concat()));
                 }
             }
@@ -78,16 +82,20 @@ pub(crate) fn partition_folders(table: &Table) -> Result<Vec<Partition>> {
 }
 
 /// The first data file under `root` and the partition columns on the way to it, which tell what a bare folder holds.
-pub fn first_file(root: &Path) -> Result<Option<(Vec<String>, PathBuf)>> {
-    for name in names_in(root)? {
+pub fn first_file(stores: &Stores, root: &Path) -> Result<Option<(Vec<String>, PathBuf)>> {
+    first_in(&stores.tree(), root).context("list", root)
+}
+
+fn first_in(tree: &Tree, root: &Path) -> io::Result<Option<(Vec<String>, PathBuf)>> {
+    for name in tree.names(root)? {
         let (path, key) = (root.join(&name), name.to_str().and_then(parse_folder_name));
         match key {
-            Some((key, _)) if path.is_dir() => {
-                if let Some((keys, file)) = first_file(&path)? {
+            Some((key, _)) if tree.is(&path, Entry::is_dir)? => {
+                if let Some((keys, file)) = first_in(tree, &path)? {
                     return Ok(Some(([vec![key], keys].concat(), file)));
                 }
             }
-            _ if !is_hidden(&name) && fs::metadata(&path).is_ok_and(|found| found.is_file() && found.len() > 0) => {
+            _ if !is_hidden(&name) && tree.is(&path, |found| found.is_file() && found.len() > 0)? => {
                 return Ok(Some((Vec::new(), path)));
             }
             _ => {}

@@ -3,13 +3,13 @@
 //! Only the files that were read are removed, so whatever another process adds meanwhile stays.
 
 use std::ffi::OsString;
-use std::fs;
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
+use skep_store::{Entry, Tree};
+
 use crate::commit::{Action, Change, NewFile};
-use crate::error::{Error, Result};
+use crate::error::{Context, Error, Result};
 use crate::listing::DataFile;
 use crate::model::{Partition, Table};
 use crate::update::Update;
@@ -49,14 +49,21 @@ impl PendingMerge {
         folder.extend(within);
         // Like an export, it has its one file even without rows.
         let options = WriteOptions { threads: 1, file_size: u64::MAX, keep_order: true, ..options };
-        let assignment = Assignment { table: contents, static_values: Vec::new(), is_export: true, kept: Vec::new() };
+        let assignment = Assignment {
+            table: contents,
+            static_values: Vec::new(),
+            is_export: true,
+            kept: Vec::new(),
+            placed: Vec::new(),
+        };
         let writer = Arc::new(PartitionedWriter::new(assignment, options, stage)?);
         Ok(Self { writer, folder, sources: sources.iter().map(|&file| file.clone()).collect(), name })
     }
 
     /// Completes the file, and adds the changes that publish it and then remove the sources.
-    pub fn place(&self, update: &mut Update) -> Result<()> {
-        let files: Vec<_> = self.writer.finish(&update.id)?.partitions.into_values().flatten().collect();
+    pub fn place(&self, update: &mut Update, tree: &Tree) -> Result<()> {
+        tree.preload_names(&self.folder).context("list", &self.folder)?;
+        let files: Vec<_> = self.writer.finish()?.partitions.into_values().flatten().collect();
         let [NewFile { staged, .. }] = files[..] else {
             return Err(Error::Invalid(format!("a merge in {} did not give one file", self.folder.display())));
         };
@@ -65,25 +72,26 @@ impl PendingMerge {
         change(self.folder.join(&self.name), Action::Put(staged));
         for name in self.sources.iter().filter_map(|file| file.path.file_name()) {
             if name != self.name {
-                change(self.folder.join(name), Action::Remove);
+                change(self.folder.join(name), Action::Delete);
             }
             // Hadoop would hold a later file of that name to this checksum.
             let checksum = self.folder.join(format!(".{}.crc", name.to_string_lossy()));
-            if checksum.is_file() {
-                change(checksum, Action::Remove);
+            if tree.is(&checksum, Entry::is_file).context("inspect", &checksum)? {
+                change(checksum, Action::Delete);
             }
         }
         Ok(())
     }
 
     /// Fails if a source has gone, whose rows the new file would bring back. No other writer can interfere by now.
-    pub fn check(&self) -> Result<()> {
-        let is_at = |path: &Path, file: &DataFile| {
-            fs::symlink_metadata(path).is_ok_and(|now| (now.ino(), now.len()) == (file.inode, file.size))
-        };
-        match self.sources.iter().find(|file| !is_at(&file.path, file)) {
-            Some(file) => Err(Error::Conflict { what: format!("another job replaced {}", file.path.display()) }),
-            None => Ok(()),
+    pub fn check(&self, tree: &Tree) -> Result<()> {
+        tree.preload_names(&self.folder).context("list", &self.folder)?;
+        for file in &self.sources {
+            let now = tree.link_entry(&file.path).context("inspect", &file.path)?;
+            if now.is_none_or(|now| now.identity() != file.identity || now.len() != file.size) {
+                return Err(Error::Conflict { what: format!("another job replaced {}", file.path.display()) });
+            }
         }
+        Ok(())
     }
 }

@@ -8,11 +8,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use serde::{Deserialize, Serialize};
-use skep_store::Stores;
+use skep_store::{Identity, Object, ObjectInfo, OpenFile, Stores, Tree, concurrently, if_present, is_remote};
 
-use crate::commit::{Lease, Lock, STATE, Site, displaced_paths};
-use crate::disk::{Disk, if_present, names_in};
-use crate::error::{Error, Result};
+use crate::commit::{Lease, Lock, STATE, Site, copy_path, displaced_paths};
+use crate::disk::Disk;
+use crate::error::{Context, Error, Result};
 use crate::listing::{DataFile, data_files, partition_folders};
 use crate::locked;
 use crate::model::{Partition, Table, TableName};
@@ -24,12 +24,24 @@ use crate::warehouse::Warehouse;
 pub struct Snapshot {
     pub(crate) listing: Arc<Listing>,
     site: Site,
-    /// `None` where another process holds it.
-    lease: Option<Lease>,
-    /// The sites of partitions that lie outside the table's folder. The table's lease covers them.
+    /// The table's comes first. There are none where another process holds them.
+    leases: Mutex<Vec<Lease>>,
+    /// The local sites of partitions that lie outside the table's folder, which have no lease of their own.
     elsewhere: Vec<Site>,
     /// Where files were last found by a search.
     found: Mutex<HashMap<u64, PathBuf>>,
+    ahead: Mutex<Ahead>,
+}
+
+/// The small objects that are being fetched before their turn.
+#[derive(Debug, Default)]
+struct Ahead {
+    /// By their place in the listing.
+    files: BTreeMap<usize, OpenFile>,
+    /// The places up to which files have been asked for, and fetched.
+    asked: usize,
+    fetched: usize,
+    streak: usize,
 }
 
 /// A [`Snapshot`] on its way to another process. It holds no secret.
@@ -42,17 +54,29 @@ pub struct SharedSnapshot {
 impl SharedSnapshot {
     /// The same partitions and files, which can be opened for as long as the original lives. It needs no catalog.
     pub fn into_snapshot(self, stores: &Stores) -> Snapshot {
-        let site = Site { root: self.root, disk: Disk::unobserved(stores) };
-        Snapshot { listing: Arc::new(self.listing), site, lease: None, elsewhere: Vec::new(), found: Mutex::default() }
+        Snapshot::new(self.listing, Site { root: self.root, disk: Disk::unobserved(stores) }, Holds::default())
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Listing {
     pub table: TableName,
     pub partitions: Vec<Partition>,
     pub files: Vec<DataFile>,
+    /// The sites of the partitions that are in a bucket and outside the table's folder, by their locations.
+    roots: BTreeMap<PathBuf, PathBuf>,
 }
+
+/// What keeps the listed files from being deleted.
+#[derive(Default)]
+struct Holds {
+    leases: Vec<Lease>,
+    elsewhere: Vec<Site>,
+}
+
+/// Each lease takes a descriptor.
+const MAX_LEASES: usize = 128;
+const MAX_FILES_AHEAD: usize = 32;
 
 /// A file can move on while it is searched for, but only once for each commit.
 const SEARCHES: usize = 20;
@@ -66,7 +90,7 @@ impl Warehouse {
         mut keep: impl FnMut(&[Partition]) -> Result<Vec<bool>, E>,
     ) -> Result<Snapshot, E> {
         self.sweep_once();
-        self.list(table, &mut || {
+        self.list(table, &mut |_| {
             let now = if table.temporary {
                 None
             } else {
@@ -86,18 +110,24 @@ impl Warehouse {
         table: &Table,
         mut keep: impl FnMut(&[Partition]) -> Result<Vec<bool>, E>,
     ) -> Result<Snapshot, E> {
-        self.list(table, &mut || kept(table, partition_folders(table)?, &mut keep))
+        self.list(table, &mut |tree| kept(table, partition_folders(tree, table)?, &mut keep))
     }
 
     fn list<E: From<Error>>(
         &self,
         table: &Table,
-        choose: &mut dyn FnMut() -> Result<Vec<Partition>, E>,
+        choose: &mut dyn FnMut(&Tree) -> Result<Vec<Partition>, E>,
     ) -> Result<Snapshot, E> {
         let site = Site::new(&table.location, self.disk())?;
-        let (listed, lease) = site.read(|| Ok::<_, E>(list_files(table, choose()?, &site)?))?;
-        let (listing, elsewhere) = listed?;
-        Ok(Snapshot { listing: Arc::new(listing), site, lease: Some(lease), elsewhere, found: Mutex::default() })
+        let mut holds = Holds::default();
+        let (listing, lease) = site.read(|| {
+            let tree = self.stores().tree();
+            let (listing, held) = list_files(&tree, table, choose(&tree)?, &site)?;
+            holds = held;
+            Ok::<_, E>(listing)
+        })?;
+        holds.leases.insert(0, lease);
+        Ok(Snapshot::new(listing, site, holds))
     }
 }
 
@@ -113,31 +143,53 @@ fn kept<E>(
     Ok(all.into_iter().zip(mask).filter_map(|(partition, keep)| keep.then_some(partition)).collect())
 }
 
-fn list_files(table: &Table, partitions: Vec<Partition>, home: &Site) -> Result<(Listing, Vec<Site>)> {
+fn list_files(tree: &Tree, table: &Table, partitions: Vec<Partition>, home: &Site) -> Result<(Listing, Holds)> {
     let mut by_site = BTreeMap::<_, Vec<_>>::new();
     for (index, partition) in partitions.iter().enumerate() {
         by_site.entry(site_of(table, partition).0).or_default().push(index);
     }
-    let (mut files, mut elsewhere) = (Vec::new(), Vec::new());
+    let list = |tree: &Tree, site: &Site, indices: &[usize]| {
+        let (mut files, folders) = (Vec::new(), indices.iter().map(|&index| partitions[index].location.as_path()));
+        tree.preload_all(&site.root, &folders.collect::<Vec<_>>()).context("list", &site.root)?;
+        indices.iter().try_for_each(|&index| data_files(tree, &partitions[index].location, index, &mut files))?;
+        Ok::<_, Error>(files)
+    };
+    let holds = Mutex::new(Holds::default());
+    let list_elsewhere = |(site, indices): &(Site, Vec<usize>)| {
+        let (files, lease) = site.read(|| list(&site.disk.stores.tree(), site, indices))?;
+        let mut holds = locked(&holds);
+        // The lease of a local table covers its local partitions, wherever they are.
+        let is_covered = !is_remote(&home.root) && !is_remote(&site.root);
+        if !is_covered && holds.leases.len() < MAX_LEASES {
+            holds.leases.push(lease);
+        }
+        holds.elsewhere.extend(is_covered.then(|| site.clone()));
+        Ok::<_, Error>(files)
+    };
+    let (mut files, mut remote, mut roots) = (Vec::new(), Vec::new(), BTreeMap::new());
     for (root, indices) in by_site {
-        let list = || {
-            let mut files = Vec::new();
-            indices.iter().try_for_each(|&index| data_files(&partitions[index].location, index, &mut files))?;
-            Ok::<_, Error>(files)
-        };
         let site = if root == table.location { home.clone() } else { Site::new(root, &home.disk)? };
         if site.root == home.root {
-            files.extend(list()?);
+            files.extend(list(tree, &site, &indices)?);
+        } else if is_remote(&site.root) {
+            roots.extend(indices.iter().map(|&index| (partitions[index].location.clone(), site.root.clone())));
+            remote.push((site, indices));
         } else {
-            files.extend(site.read(list)?.0?);
-            elsewhere.push(site);
+            files.extend(list_elsewhere(&(site, indices))?);
         }
     }
+    files.extend(concurrently(&remote, list_elsewhere)?.into_iter().flatten());
     files.sort_by_key(|file| file.partition);
-    Ok((Listing { table: table.name.clone(), partitions, files }, elsewhere))
+    let holds = std::mem::take(&mut *locked(&holds));
+    Ok((Listing { table: table.name.clone(), partitions, files, roots }, holds))
 }
 
 impl Snapshot {
+    fn new(listing: Listing, site: Site, Holds { leases, elsewhere }: Holds) -> Self {
+        let (found, ahead) = Default::default();
+        Self { listing: Arc::new(listing), site, leases: Mutex::new(leases), elsewhere, found, ahead }
+    }
+
     /// The partitions that were kept.
     pub fn partitions(&self) -> &[Partition] {
         &self.listing.partitions
@@ -156,71 +208,112 @@ impl Snapshot {
             partitions.push(self.partitions()[neighbours[0].partition].clone());
             neighbours.iter_mut().for_each(|file| file.partition = partitions.len() - 1);
         }
-        let listing = Listing { table: self.listing.table.clone(), partitions, files };
+        let roots = partitions.iter().filter_map(|partition| self.listing.roots.get_key_value(&partition.location));
+        let roots = roots.map(|(location, root)| (location.clone(), root.clone())).collect();
+        let listing = Listing { table: self.listing.table.clone(), partitions, files, roots };
         SharedSnapshot { listing, root: self.site.root.clone() }
     }
 
+    /// Says that no more is read, so that a commit in a bucket need not keep copies for this snapshot.
+    pub fn stop_reading(&self) {
+        locked(&self.leases).retain(|lease| matches!(lease, Lease::Folder(..)));
+    }
+
     /// Opens a file, even if another process has since overwritten or dropped it.
-    pub fn open(&self, file: &DataFile) -> io::Result<File> {
-        if let Some(open) = open_if_same(&file.path, file)? {
+    pub fn open(&self, file: &DataFile) -> io::Result<OpenFile> {
+        match &file.identity {
+            Identity::Inode(inode) => self.open_local(&file.path, *inode).map(OpenFile::from),
+            Identity::Version(version) => self.fetch_ahead(file).map_or_else(|| self.open_object(file, version), Ok),
+        }
+    }
+
+    fn open_object(&self, file: &DataFile, version: &ObjectInfo) -> io::Result<OpenFile> {
+        let (stores, location) = (&self.site.disk.stores, &self.partitions()[file.partition].location);
+        let root = self.listing.roots.get(location).unwrap_or(&self.site.root);
+        let copy = stores.object(&copy_path(root, &file.path, version))?;
+        Ok(stores.object(&file.path)?.open(version, Some(copy)))
+    }
+
+    /// While files are opened in order, starts on the small ones that follow. Returns `file` if it is among those.
+    fn fetch_ahead(&self, file: &DataFile) -> Option<OpenFile> {
+        let key = (file.partition, &file.path);
+        let place = self.files().binary_search_by(|other| (other.partition, &other.path).cmp(&key)).ok()?;
+        let ahead = &mut *locked(&self.ahead);
+        if place.abs_diff(ahead.asked) > MAX_FILES_AHEAD {
+            *ahead = Ahead::default();
+        }
+        (ahead.asked, ahead.fetched) = (place, ahead.fetched.max(place + 1));
+        let end = self.files().len().min(place + 1 + (ahead.streak * 4).min(MAX_FILES_AHEAD));
+        for next in ahead.fetched..end {
+            if let next_file @ DataFile { identity: Identity::Version(version), .. } = &self.files()[next]
+                && Object::is_fetched_on_opening(version)
+            {
+                ahead.files.extend(self.open_object(next_file, version).ok().map(|open| (next, open)));
+            }
+        }
+        (ahead.fetched, ahead.streak) = (ahead.fetched.max(end), ahead.streak + 1);
+        ahead.files.retain(|&other, _| other + MAX_FILES_AHEAD >= place);
+        ahead.files.remove(&place)
+    }
+
+    fn open_local(&self, path: &Path, inode: u64) -> io::Result<File> {
+        if let Some(open) = open_if_same(path, inode)? {
             return Ok(open);
         }
         for _ in 0..SEARCHES {
-            if let Some(open) = self.search(file).map_err(io::Error::other)? {
+            if let Some(open) = self.search(path, inode).map_err(io::Error::other)? {
                 return Ok(open);
             }
         }
         // Another program has replaced it, or the file system's inodes do not last.
-        File::open(&file.path)
+        File::open(path)
     }
 
     /// Keeps commits out of a site. Only the original may finish an interrupted one, which takes the catalog.
     fn settle(&self, site: &Site) -> Result<Option<Lock>> {
-        if self.lease.is_some() { site.share() } else { site.share_as_it_is() }
+        if site.disk.warehouse.is_some() { site.share() } else { site.share_as_it_is() }
     }
 
-    fn search(&self, file: &DataFile) -> Result<Option<File>> {
-        let open = |path: &Path| open_if_same(path, file).ok().flatten();
+    fn search(&self, listed: &Path, inode: u64) -> Result<Option<File>> {
+        let open = |path: &Path| open_if_same(path, inode).ok().flatten();
         // The commit may have been that of any table whose folder holds this file.
-        let roots = file.path.ancestors().skip(1).chain(self.site.root.ancestors());
+        let roots = listed.ancestors().skip(1).chain(self.site.root.ancestors());
         for root in roots.filter(|root| root.join(STATE).exists()) {
             let site = Site { root: root.into(), disk: self.site.disk.clone() };
             let _settled = self.settle(&site)?;
             // The commit may also have been undone.
-            if let Some(open) =
-                open(&file.path).or(displaced_paths(&site, file.inode)?.iter().find_map(|path| open(path)))
-            {
+            if let Some(open) = open(listed).or(displaced_paths(&site, inode)?.iter().find_map(|path| open(path))) {
                 return Ok(Some(open));
             }
         }
         let mut found = locked(&self.found);
-        if let Some(open) = found.get(&file.inode).and_then(|path| open(path)) {
+        if let Some(open) = found.get(&inode).and_then(|path| open(path)) {
             return Ok(Some(open));
         }
         let _settled = self.settle(&self.site)?;
         found.clear();
-        index(&self.site.root, &mut found);
-        Ok(found.get(&file.inode).and_then(|path| open(path)))
+        index(&self.site.disk, &self.site.root, &mut found);
+        Ok(found.get(&inode).and_then(|path| open(path)))
     }
 }
 
 impl Drop for Snapshot {
     fn drop(&mut self) {
-        self.lease = None;
+        locked(&self.leases).clear();
         self.elsewhere.iter().for_each(Site::tidy_if_needed);
     }
 }
 
-fn open_if_same(path: &Path, file: &DataFile) -> io::Result<Option<File>> {
+fn open_if_same(path: &Path, inode: u64) -> io::Result<Option<File>> {
     let open = if_present(File::open(path))?;
-    Ok(open.filter(|open| open.metadata().is_ok_and(|found| found.ino() == file.inode)))
+    Ok(open.filter(|open| open.metadata().is_ok_and(|found| found.ino() == inode)))
 }
 
 /// Notes every file below `path` by its inode: a renamed partition's files are found this way.
-fn index(path: &Path, found: &mut HashMap<u64, PathBuf>) {
+fn index(disk: &Disk, path: &Path, found: &mut HashMap<u64, PathBuf>) {
     match fs::metadata(path) {
         Ok(folder) if folder.is_dir() && found.insert(folder.ino(), path.into()).is_none() => {
-            names_in(path).unwrap_or_default().iter().for_each(|name| index(&path.join(name), found));
+            disk.names_in(path).unwrap_or_default().iter().for_each(|name| index(disk, &path.join(name), found));
         }
         Ok(file) => drop(found.insert(file.ino(), path.into())),
         Err(_) => {}

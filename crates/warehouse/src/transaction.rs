@@ -2,18 +2,19 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::File;
+use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
+use skep_store::{Entry, Tree, if_present, is_hidden};
 use skep_types::Column;
 
 use crate::catalog::Records;
 use crate::commit::{Action, Change, NewFile, SOURCES};
 use crate::delegation::Delegation;
-use crate::disk::{if_present, names_in};
 use crate::error::{Context, Error, Result};
 use crate::guard::Owner;
-use crate::layout::{NULL_PARTITION, is_hidden};
+use crate::layout::NULL_PARTITION;
 use crate::listing::data_files;
 use crate::merge::{Merge, PendingMerge};
 use crate::model::{Partition, PartitionValues, Table, TableColumn, TableName};
@@ -165,11 +166,13 @@ impl Transaction {
         self.update.cataloged |= matches!(role, Role::Table | Role::NewTable) && !table.temporary;
         let stage = self.update.stage(&table.location)?;
         if role == Role::NewTable {
-            check_empty(&table)?;
+            check_empty(&warehouse.stores().tree(), &table)?;
         }
         let kept = unusual.iter().filter(|old| mode == WriteMode::Append && old.storage != table.storage);
         let kept = kept.filter(|old| old.values.starts_with(&static_values)).cloned().collect();
-        let assignment = Assignment { table, static_values, is_export: role == Role::Export, kept };
+        let placed = unusual.iter().filter(|old| old.location != table.partition(old.values.clone()).location);
+        let placed = placed.filter(|_| stage.bucket().is_some()).map(|old| old.values.clone()).collect();
+        let assignment = Assignment { table, static_values, is_export: role == Role::Export, kept, placed };
         let writer = Arc::new(PartitionedWriter::new(assignment.clone(), options, stage)?);
         let unusual = unusual.into_iter().map(|partition| (partition.values.clone(), partition)).collect();
         self.targets.push(Pending { role, mode, writer: writer.clone(), unusual, finished: None });
@@ -203,7 +206,13 @@ impl Transaction {
         stage.take_turn()?;
         let path = stage.site.state().join(SOURCES);
         let _settled = stage.site.share()?;
-        if_present(std::fs::read(&path)).context("read", &path)
+        let read = |mut file: skep_store::OpenFile| {
+            let mut bytes = Vec::new();
+            file.read_to_end(&mut bytes).map(|_| bytes)
+        };
+        if_present(stage.site.disk.stores.open(&path))
+            .and_then(|file| file.map(read).transpose())
+            .context("read", &path)
     }
 
     /// Replaces the source list with the commit.
@@ -231,7 +240,8 @@ impl Transaction {
         }
         let stage = self.update.stage(root)?;
         let path = stage.site.root.join(path);
-        self.extras.extend(path.is_file().then_some(Change { stage, path, action: Action::Remove }));
+        let exists = stage.site.disk.stores.tree().is(&path, Entry::is_file).context("inspect", &path)?;
+        self.extras.extend(exists.then_some(Change { stage, path, action: Action::Delete }));
         Ok(())
     }
 
@@ -247,7 +257,7 @@ impl Transaction {
         let prepare = |target: &mut Pending| {
             let Finished { rows, bytes, partitions } = match &mut target.finished {
                 Some(finished) => finished,
-                none => none.insert(target.writer.finish(&self.update.id)?),
+                none => none.insert(target.writer.finish()?),
             };
             let names = partitions.keys().filter(|values| !values.is_empty());
             let mut names: Vec<_> = names.map(|values| target.writer.table().partition_name(values)).collect();
@@ -266,18 +276,18 @@ impl Transaction {
         let placed = targets.iter_mut().map(|target| target.place(&mut update, &mut changes));
         let placed = placed.collect::<Result<Vec<_>>>()?;
         update.changes.extend(changes.into_values());
-        merges.iter().try_for_each(|merge| merge.place(&mut update))?;
+        let (warehouse, tree) = (update.warehouse.clone(), update.warehouse.stores().tree());
+        merges.iter().try_for_each(|merge| merge.place(&mut update, &tree))?;
         for extra in extras {
             if !extra.is_empty_attachment()? {
                 update.changes.push(extra);
             }
         }
         spare_raw_input(&mut update, &read, &targets);
-        let warehouse = update.warehouse.clone();
         update.commit(
-            |_| {
-                merges.iter().try_for_each(PendingMerge::check)?;
-                targets.iter().zip(&placed).try_for_each(|(target, placed)| target.check(placed, &read))
+            |_, tree| {
+                merges.iter().try_for_each(|merge| merge.check(tree))?;
+                targets.iter().zip(&placed).try_for_each(|(target, placed)| target.check(tree, placed, &read))
             },
             |records| targets.iter().zip(&placed).try_for_each(|(target, placed)| target.record(records, placed)),
         )?;
@@ -324,14 +334,14 @@ impl Pending {
     }
 
     /// The checks that hold only once no other writer can interfere.
-    fn check(&self, placed: &[Partition], read: &[Arc<Listing>]) -> Result<()> {
+    fn check(&self, tree: &Tree, placed: &[Partition], read: &[Arc<Listing>]) -> Result<()> {
         if self.role == Role::NewTable {
-            return check_empty(self.writer.table());
+            return check_empty(tree, self.writer.table());
         } else if self.mode == WriteMode::Append {
             return Ok(());
         }
         let replaced: HashSet<_> = placed.iter().map(|partition| &partition.location).collect();
-        read.iter().try_for_each(|listing| check_nothing_added(listing, &replaced))
+        read.iter().try_for_each(|listing| check_nothing_added(tree, listing, &replaced))
     }
 
     fn record(&self, records: &Records<'_>, placed: &[Partition]) -> Result<()> {
@@ -389,8 +399,9 @@ fn describe(destination: Destination) -> (Role, Table) {
 }
 
 /// Files that lie there already would become rows of the new table.
-fn check_empty(table: &Table) -> Result<()> {
-    if names_in(&table.location)?.iter().all(|name| is_hidden(name)) {
+fn check_empty(tree: &Tree, table: &Table) -> Result<()> {
+    let names = tree.preload(&table.location).and_then(|()| tree.names(&table.location));
+    if names.context("list", &table.location)?.iter().all(|name| is_hidden(name)) {
         return Ok(());
     }
     Err(Error::Invalid(format!(
@@ -411,11 +422,11 @@ fn spare_raw_input(update: &mut Update, read: &[Arc<Listing>], targets: &[Pendin
 }
 
 /// Fails if a folder that was read and is now replaced holds a file that the statement has not seen.
-fn check_nothing_added(listing: &Listing, replaced: &HashSet<&PathBuf>) -> Result<()> {
+fn check_nothing_added(tree: &Tree, listing: &Listing, replaced: &HashSet<&PathBuf>) -> Result<()> {
     let mut now = Vec::new();
     for (index, partition) in listing.partitions.iter().enumerate() {
         if replaced.contains(&partition.location) {
-            data_files(&partition.location, index, &mut now)?;
+            data_files(tree, &partition.location, index, &mut now)?;
         }
     }
     let seen: HashSet<_> = listing.files.iter().filter(|_| !now.is_empty()).collect();

@@ -4,9 +4,11 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use skep_store::{Entry, Tree};
+
 use crate::catalog::{Durability, Records};
-use crate::commit::{Action, AnyPath, Change, Decision, Job, Site, Stage};
-use crate::error::{Error, Result};
+use crate::commit::{Action, AnyPath, Change, Decision, Job, Site, Stage, publish};
+use crate::error::{Context, Error, Result};
 use crate::guard::{Guard, Owner};
 use crate::locked;
 use crate::model::{Partition, Table};
@@ -41,7 +43,7 @@ impl Update {
         let site = Site::new(root, self.warehouse.disk())?;
         let stage = match self.stages.get(&site.root) {
             Some(stage) => stage.clone(),
-            None if site.root.is_file() => {
+            None if site.disk.stores.tree().is(&site.root, Entry::is_file).context("write to", root)? => {
                 return Err(Error::Invalid(format!(
                     "cannot write into {}: it is a file, not a folder",
                     root.display()
@@ -112,7 +114,7 @@ impl Update {
     /// `record` edits the catalog.
     pub fn commit(
         mut self,
-        prepare: impl FnOnce(&mut Vec<Change>) -> Result<()>,
+        prepare: impl FnOnce(&mut Vec<Change>, &Tree) -> Result<()>,
         record: impl FnOnce(&Records<'_>) -> Result<()>,
     ) -> Result<()> {
         let stages = self.distinct_stages();
@@ -127,15 +129,24 @@ impl Update {
         check_apart(&changes, &stages)?;
         let Self { warehouse, id, guard, .. } = &self;
         let changes = Box::new(|| {
+            let tree = warehouse.stores().tree();
             if !guard.is_idle() {
-                warehouse.catalog().read(|records| guard.check(records, warehouse.root()))?;
+                guard.preload(&tree)?;
+                warehouse.catalog().read(|records| guard.check(records, &tree, warehouse.root()))?;
             }
-            prepare(&mut changes).map(|()| changes)
+            prepare(&mut changes, &tree).map(|()| changes)
         });
-        let record =
-            Box::new(|| warehouse.change(Durability::Now, |records| record(records).and_then(|()| records.commit(id))));
-        let decision = cataloged.then_some(Decision { catalog: &warehouse.catalog().path, record });
-        warehouse.publisher().publish(Job { transaction: id, stages: &stages, changes, decision })
+        let buckets: Vec<_> = stages.iter().filter(|stage| stage.bucket().is_some()).collect();
+        let record = |records: &Records<'_>| {
+            record(records)?;
+            // A sweep may have struck a stage that was not there yet, and its entry keeps the commit remembered.
+            buckets.iter().try_for_each(|stage| records.note_stage(id, &stage.site.root))?;
+            records.commit(id)
+        };
+        let record = Box::new(|| warehouse.change(Durability::Now, record));
+        let decider = (cataloged && !buckets.is_empty()).then(|| warehouse.decider()).transpose()?;
+        let decision = cataloged.then_some(Decision { catalog: &warehouse.catalog().path, decider, record });
+        publish(Job { transaction: id, stages: &stages, changes, decision })
     }
 }
 

@@ -1,16 +1,16 @@
-//! The things to read, and finding them on disk.
+//! The things to read.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read};
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use crate::{Error, Result};
+use skep_types::file::OpenFile;
 
 /// An opened input. Either kind may be compressed.
 pub enum Source {
     /// Read from its start, and if it is a regular file, by many threads at once.
-    File(File),
+    File(OpenFile),
     /// Read in order.
     Stream(Box<dyn Read + Send>),
 }
@@ -47,7 +47,7 @@ impl Input {
     /// The file at `path`.
     pub fn file(path: impl Into<PathBuf>) -> Self {
         let path = path.into();
-        Self::new(path.display().to_string(), move || File::open(path).map(Source::File))
+        Self::new(path.display().to_string(), move || File::open(path).map(|file| Source::File(file.into())))
     }
 
     /// What `reader` gives, such as standard input.
@@ -90,62 +90,4 @@ impl Input {
     pub fn name(&self) -> &str {
         &self.name
     }
-}
-
-/// The files that `path` stands for, in order of name: itself, all below a folder, or the matches of a glob.
-///
-/// As in Hive, folders and wildcards pass over names that start with `.` or `_`. A path that names nothing is an error.
-pub fn expand(path: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
-    let path = path.as_ref();
-    let mut files = Vec::new();
-    match (fs::metadata(path), path.to_str()) {
-        (Err(_), Some(pattern)) if pattern.contains(['*', '?', '[']) => {
-            for found in visible_matches(pattern).map_err(|cause| unreadable(path, cause))? {
-                collect(found, &mut files)?;
-            }
-        }
-        _ => collect(path.to_owned(), &mut files)?,
-    }
-    // `**` finds both a folder and the files in it.
-    files.sort();
-    files.dedup();
-    Ok(files)
-}
-
-fn visible_matches(pattern: &str) -> io::Result<Vec<PathBuf>> {
-    let spelt_out = |name: &std::ffi::OsStr| Path::new(pattern).iter().any(|part| part == name);
-    let mut found = Vec::new();
-    for path in glob::glob(pattern).map_err(io::Error::other)? {
-        let path = path.map_err(io::Error::other)?;
-        if path.iter().all(|name| !is_hidden(name) || spelt_out(name)) {
-            found.push(path);
-        }
-    }
-    if found.is_empty() {
-        return Err(io::Error::new(io::ErrorKind::NotFound, "no file matches this pattern"));
-    }
-    Ok(found)
-}
-
-fn collect(path: PathBuf, files: &mut Vec<PathBuf>) -> Result<()> {
-    // Links are followed; the system ends a cycle of them with an error.
-    if !fs::metadata(&path).map_err(|cause| unreadable(&path, cause))?.is_dir() {
-        files.push(path);
-        return Ok(());
-    }
-    let entries = fs::read_dir(&path).and_then(Iterator::collect::<io::Result<Vec<_>>>);
-    for entry in entries.map_err(|cause| unreadable(&path, cause))? {
-        if !is_hidden(&entry.file_name()) {
-            collect(entry.path(), files)?;
-        }
-    }
-    Ok(())
-}
-
-fn is_hidden(name: &std::ffi::OsStr) -> bool {
-    matches!(name.as_encoded_bytes().first(), Some(b'.' | b'_'))
-}
-
-fn unreadable(path: &Path, cause: io::Error) -> Error {
-    Error::Read { input: path.display().to_string(), cause }
 }

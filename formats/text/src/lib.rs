@@ -50,6 +50,6 @@ pub use error::{Error, Result};
 pub use format::{
     Csv, Delimited, Json, Layout, LineRewriter, LogFormat, Pattern, Rewrite, TextFormat, TimeParser, Times,
 };
-pub use input::{Input, Source, expand};
+pub use input::{Input, Source};
 pub use report::{Counts, Fault, Loss, Policy, Reject, RejectSink, Report};
 pub use scan::{Decoder, MAX_LINE_BYTES, ReadOptions, TextScan, Watcher, Worker};

@@ -231,7 +231,7 @@ fn job(Flags { inputs, to, table, layout, reading, writing, .. }: Flags, session
     let to = to.unwrap_or_default();
     Ok(Convert {
         table,
-        // A URL is taken as a LOCATION is, so that `s3://…` never becomes a folder called `s3:`.
+        // A URL is taken as a LOCATION is, so that `hdfs://…` never becomes a folder called `hdfs:`.
         to: to.to_str().filter(|to| to.contains(":/")).map_or(Ok(to.clone()), |url| session.resolve(url))?,
         filter,
         partition_by,

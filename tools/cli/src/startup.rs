@@ -18,6 +18,14 @@ impl Observer for WaitReporter {
     fn waiting(&self, folder: &Path, holder: &str) {
         tell(format_args!("waiting for {holder}, which is writing {}", folder.display()));
     }
+
+    fn unfinished(&self, folder: &Path, error: &skep::warehouse::Error) {
+        tell(format_args!(
+            "warning: the statement is committed, but its files in {} are not all in place: {error}\n\
+             help: do not run it again; the next skep to read or write there finishes it",
+            folder.display()
+        ));
+    }
 }
 
 /// A session that has read the init file, and that Ctrl-C interrupts.

@@ -39,8 +39,8 @@ impl Binder<'_> {
         let (source, columns) = match input {
             Input::Folder(table) => return self.table(table, false),
             Input::Text(pass) => (Source::Text(pass.clone()), &pass.options.columns),
-            Input::Columnar { paths, columns } => {
-                (Source::Columnar { paths: paths.clone(), columns: columns.clone() }, columns)
+            Input::Columnar { files, columns } => {
+                (Source::Columnar { files: files.clone(), columns: columns.clone() }, columns)
             }
         };
         let columns = self.new_columns(columns.iter().cloned());

@@ -90,9 +90,9 @@ impl Outline {
         Ok(match self {
             Self::Text(format, columns) => {
                 let options = ReadOptions::new(TextFormat::clone(format), columns.clone());
-                Input::Text(Box::new(TextPass::new(Vec::new(), Vec::new(), options)?))
+                Input::Text(Box::new(TextPass::new(&skep_store::Stores::default(), Vec::new(), Vec::new(), options)?))
             }
-            Self::Columnar(columns) => Input::Columnar { paths: Vec::new(), columns: columns.clone() },
+            Self::Columnar(columns) => Input::Columnar { files: Vec::new(), columns: columns.clone() },
             Self::Folder(table) => Input::Folder(table.clone()),
         })
     }

@@ -1,7 +1,6 @@
 //! Shares the stripes and row groups of ORC and Parquet files among threads.
 
 use std::collections::VecDeque;
-use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::path::PathBuf;
@@ -10,6 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use arrow::array::RecordBatch;
 use jiff::tz::TimeZone;
 use skep_parquet::ParquetFile;
+use skep_types::file::OpenFile;
 use skep_types::read::{Cause, ColumnarFile, Filter, ReadError, Request};
 
 use crate::{Monitor, Result};
@@ -135,14 +135,13 @@ pub(super) fn opener(
     name: PathBuf,
     is_orc: Option<bool>,
     zone: TimeZone,
-    open: impl Fn() -> io::Result<File> + Send + Sync + 'static,
+    open: impl Fn() -> io::Result<OpenFile> + Send + Sync + 'static,
 ) -> Opener {
     Box::new(move || {
         let file = open().map_err(|error| Cause::Io(error).in_file(&name))?;
         let starts_as_orc = || {
             let mut magic = [0; 3];
-            std::os::unix::fs::FileExt::read_exact_at(&file, &mut magic, 0).is_ok()
-                && magic == skep_orc::MAGIC.as_bytes()
+            file.read_exact_at(&mut magic, 0).is_ok() && magic == skep_orc::MAGIC.as_bytes()
         };
         Ok(if is_orc.unwrap_or_else(starts_as_orc) {
             Arc::new(skep_orc::open(file, &name)?)

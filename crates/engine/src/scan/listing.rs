@@ -43,9 +43,7 @@ fn list(scan: &TableScan, rows: &TableRows, environment: &Environment) -> Result
     let bytes = match rows.source.as_ref() {
         Source::Rows(_) | Source::Received { .. } => 0,
         Source::Text(pass) => pass.bytes(),
-        Source::Columnar { paths, .. } => {
-            paths.iter().filter_map(|path| path.metadata().ok()).map(|file| file.len()).sum()
-        }
+        Source::Columnar { files, .. } => files.iter().map(|file| file.size).sum(),
         Source::Table { table, data, in_catalog } => {
             let keep = |partitions: &[Partition]| prune(scan, rows, table, data.len(), partitions);
             let warehouse = &environment.warehouse;

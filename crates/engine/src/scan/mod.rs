@@ -24,7 +24,6 @@ pub(crate) use reader::Reader;
 pub(crate) use share::{Findings, Piece, Share, list_shares};
 pub use text_pass::{TextFile, TextPass};
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use arrow::array::ArrayRef;
@@ -52,7 +51,7 @@ pub(crate) enum Source {
         rows: u64,
     },
     Columnar {
-        paths: Vec<PathBuf>,
+        files: Vec<skep_store::FoundFile>,
         columns: Vec<Column>,
     },
 }

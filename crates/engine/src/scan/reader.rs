@@ -1,13 +1,13 @@
 //! Turns a listed scan into batches: each run of files is read in its own format, and the columns that come from a
 //! file's path are added.
 
-use std::fs::File;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use arrow::array::{ArrayRef, DictionaryArray, RecordBatch, RecordBatchOptions, StringViewArray, UInt32Array};
 use arrow::datatypes::{Field, Schema, SchemaRef};
+use skep_store::{OpenFile, url_of};
 use skep_text::{Counts, ReadOptions, Report, TextScan};
 use skep_types::Column;
 use skep_types::read::{Filter, Request, Statistics, Test, Wanted};
@@ -70,10 +70,11 @@ impl Reader {
             }
             (Source::Received { inbox, .. }, _) => (vec![(0, Run::Received(Arc::clone(inbox)))], as_in_source()),
             (Source::Text(pass), _) => (vec![(0, text_run(pass.scan.clone()))], as_in_source()),
-            (Source::Columnar { paths, columns }, _) => {
-                let files = paths.iter().cloned().enumerate().map(|(index, path)| {
-                    let (size, zone) = (path.metadata().map_or(0, |file| file.len()), &environment.context.time_zone);
-                    let open = opener(path.clone(), None, zone.clone(), move || File::open(&path));
+            (Source::Columnar { files, columns }, _) => {
+                let files = files.iter().cloned().enumerate().map(|(index, file)| {
+                    let (size, zone) = (file.size, &environment.context.time_zone);
+                    let stores = environment.warehouse.stores().clone();
+                    let open = opener(file.path.clone(), None, zone.clone(), move || file.open(&stores));
                     Entry { size, part: listed.dealt.part(index), open }
                 });
                 let queue = Queue::new(files.collect(), request(scan, columns, None), Arc::clone(&monitor));
@@ -185,7 +186,7 @@ impl Reader {
             }
             Origin::Partition(values) => repeated(values.slice(file.map_or(0, |file| file.partition), 1)),
             Origin::FileName => {
-                let name = file.map(|file| format!("file:{}", file.path.display()));
+                let name = file.map(|file| url_of(&file.path));
                 repeated(Arc::new(StringViewArray::from(vec![name])))
             }
         });
@@ -261,7 +262,7 @@ fn table_runs(
     Ok(runs)
 }
 
-fn file_of(snapshot: &Arc<Snapshot>, index: usize) -> impl Fn() -> std::io::Result<File> + use<> {
+fn file_of(snapshot: &Arc<Snapshot>, index: usize) -> impl Fn() -> std::io::Result<OpenFile> + use<> {
     let snapshot = Arc::clone(snapshot);
     move || snapshot.open(&snapshot.files()[index])
 }

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 use std::io;
 use std::ops::Range;
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use datafusion::logical_expr::LogicalPlan;
 use serde::{Deserialize, Serialize};
+use skep_store::FoundFile;
 use skep_text::{Fault, Policy, ReadOptions, Reject, RejectSink, Report, TextScan};
 use skep_warehouse::{FileFormat, SharedSnapshot};
 
@@ -36,7 +36,7 @@ pub(crate) struct Share {
 enum Files {
     Table(SharedSnapshot),
     Text { files: Vec<TextFile>, is_strict: bool },
-    Columnar(Vec<PathBuf>),
+    Columnar(Vec<FoundFile>),
 }
 
 /// What a scan in a task has beside its files.
@@ -119,16 +119,14 @@ impl Listed {
     pub fn extents(&self) -> Vec<Range<u64>> {
         match self.source.as_ref() {
             Source::Text(pass) => pass.files.iter().map(TextFile::extent).collect(),
-            Source::Columnar { paths, .. } => {
-                paths.iter().map(|path| 0..path.metadata().map_or(0, |file| file.len())).collect()
-            }
+            Source::Columnar { files, .. } => files.iter().map(|file| 0..file.size).collect(),
             _ => self.snapshot.iter().flat_map(|snapshot| snapshot.files()).map(|file| 0..file.size).collect(),
         }
     }
 
     pub fn is_divisible(&self, file: usize, environment: &Environment) -> Result<bool> {
         Ok(match (self.source.as_ref(), &self.snapshot) {
-            (Source::Text(pass), _) => pass.files[file].input(None).is_divisible(&pass.options.format)?,
+            (Source::Text(pass), _) => pass.files[file].input(&pass.stores, None).is_divisible(&pass.options.format)?,
             (Source::Table { table, .. }, Some(snapshot)) => {
                 let storage = &snapshot.partitions()[snapshot.files()[file].partition].storage;
                 match storage.format(table, &environment.classes)? {
@@ -149,10 +147,7 @@ impl Listed {
                 files: indexes.map(|index| TextFile { ends_at_size: true, ..pass.files[index].clone() }).collect(),
                 is_strict: matches!(pass.options.policy, Policy::Strict(_)),
             },
-            (Source::Columnar { paths, .. }, _) => {
-                let absolute = |path: &PathBuf| std::path::absolute(path).unwrap_or_else(|_| path.clone());
-                Files::Columnar(indexes.map(|index| absolute(&paths[index])).collect())
-            }
+            (Source::Columnar { files, .. }, _) => Files::Columnar(indexes.map(|index| files[index].clone()).collect()),
             _ => Files::Columnar(Vec::new()),
         };
         Share { files, parts: pieces.iter().map(|piece| piece.part.clone()).collect() }
@@ -161,7 +156,7 @@ impl Listed {
     /// What messages about its lines call a piece of text.
     pub fn name_of(&self, Piece { file, part }: &Piece) -> String {
         match (self.source.as_ref(), &self.snapshot) {
-            (Source::Text(pass), _) => pass.files[*file].input(part.clone()).name().into(),
+            (Source::Text(pass), _) => pass.files[*file].input(&pass.stores, part.clone()).name().into(),
             (_, Some(snapshot)) => text_input(snapshot, *file, part.clone()).name().into(),
             _ => String::new(),
         }
@@ -197,12 +192,14 @@ impl Listed {
             (Files::Text { files, is_strict }, Source::Text(pass)) => {
                 let policy =
                     if is_strict { Policy::Strict(Arc::clone(&dealt.rejects) as _) } else { Policy::Forgiving };
-                let inputs = files.iter().enumerate().map(|(index, file)| file.input(dealt.part(index))).collect();
+                let stores = environment.warehouse.stores();
+                let inputs =
+                    files.iter().enumerate().map(|(index, file)| file.input(stores, dealt.part(index))).collect();
                 let scan = TextScan::new(inputs, ReadOptions { policy, ..pass.options.clone() })?;
                 Source::Text(Box::new(TextPass { scan, ..TextPass::clone(pass) }))
             }
-            (Files::Columnar(paths), Source::Columnar { columns, .. }) => {
-                Source::Columnar { paths, columns: columns.clone() }
+            (Files::Columnar(files), Source::Columnar { columns, .. }) => {
+                Source::Columnar { files, columns: columns.clone() }
             }
             _ => return Err(crate::Error::Execution("a task was given the wrong kind of files".into())),
         };

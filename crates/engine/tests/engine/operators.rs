@@ -78,7 +78,13 @@ impl Fixture {
         let context = Context { time_zone, now, database: "default".into(), user: "tester".into() };
         let mut environment = Environment::new(Warehouse::open(folder.path().join("warehouse")).unwrap(), context);
         let columns = skep_types::parse_columns(COLUMNS).unwrap();
-        environment.inputs.insert("t".into(), Input::Columnar { paths: vec![path], columns });
+        environment.inputs.insert(
+            "t".into(),
+            Input::Columnar {
+                files: vec![skep_store::FoundFile::new(&path, &skep_store::Entry::Local(path.metadata().unwrap()))],
+                columns,
+            },
+        );
         Self { environment, _folder: folder }
     }
 

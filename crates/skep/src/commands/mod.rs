@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use skep_hiveql::{Command, ResourceKind};
 
 use crate::listing::{Listing, send};
-use crate::settings::warning;
+use crate::settings::{WAREHOUSE_DIR, warning};
 use crate::{Error, Event, Listener, Notice, Result, ResultKind, Session};
 
 /// Something that ADD named.
@@ -26,14 +26,17 @@ impl Session {
         match command {
             Command::Set(key, value) => {
                 self.settings.set(&key, &value)?;
-                warning(&key).map_or(Ok(()), |text| send(listener, Event::Notice(Notice::Warning(text))))
+                let is_heeded = key.ends_with(WAREHOUSE_DIR) && self.home_in_bucket().is_some();
+                warning(&key)
+                    .filter(|_| !is_heeded)
+                    .map_or(Ok(()), |text| send(listener, Event::Notice(Notice::Warning(text))))
             }
             Command::ShowSetting(key) => {
                 let lines = match key {
                     Some(key) => vec![self.setting_line(&key)?],
                     None => self.settings.lines().collect(),
                 };
-                Listing::of(ResultKind::Reply, &["set"], lines).send(false, listener)
+                Listing::of(ResultKind::Reply, &["set"], lines.iter().map(|line| self.mask(line))).send(false, listener)
             }
             Command::Reset(keys) => {
                 self.settings.reset(&keys);
@@ -75,6 +78,9 @@ impl Session {
             ResourceKind::Jar => None,
             ResourceKind::File => {
                 let path = self.resolve_either(true, &written)?;
+                if skep_store::is_remote(&path) {
+                    return Err(Error::invalid("ADD FILE takes a local file\nhelp: fetch it first with dfs -get"));
+                }
                 path.metadata().map_err(Error::io("add", &path))?;
                 Some(path)
             }

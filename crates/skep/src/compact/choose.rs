@@ -1,10 +1,10 @@
 //! Decides which files are merged with which.
 
 use std::collections::{BTreeMap, HashSet};
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use jiff::tz::TimeZone;
+use skep_store::{Stores, Tree};
 use skep_types::Column;
 use skep_types::read::Description;
 use skep_warehouse::{DataFile, Snapshot, Storage, Table, TableColumn};
@@ -81,6 +81,7 @@ pub(super) struct Chooser<'a> {
     pub session: &'a Session,
     pub scope: &'a Scope,
     pub options: &'a Compact,
+    pub tree: &'a Tree,
     pub file_size: u64,
     /// The real paths of files that must stay.
     pub spared: HashSet<PathBuf>,
@@ -98,8 +99,8 @@ impl<'a> Chooser<'a> {
             if files.len() < 2 || self.scope.named.as_ref().is_some_and(|named| !folder.starts_with(named)) {
                 continue;
             }
-            let real = fs::canonicalize(folder).map_err(Error::io("read", folder))?;
-            match self.obstacle(folder, &real, partition) {
+            let real = Stores::real_path(folder).map_err(Error::io("read", folder))?;
+            match self.obstacle(folder, &real, partition)? {
                 Some(reason) => files.iter().for_each(|file| left.add(reason, file)),
                 // Two partitions may have the same folder.
                 None if seen.insert(real.clone()) => {
@@ -118,21 +119,21 @@ impl<'a> Chooser<'a> {
     }
 
     /// Why nothing in this folder is merged.
-    fn obstacle(&self, folder: &Path, real: &Path, partition: usize) -> Option<&'static str> {
+    fn obstacle(&self, folder: &Path, real: &Path, partition: usize) -> Result<Option<&'static str>> {
         let top = self.scope.named.as_ref().unwrap_or(&self.scope.snapshot.partitions()[partition].location);
         let mut between = folder.ancestors().take_while(|folder| folder != top);
         let bucketing = self.storage(folder).and_then(|storage| storage.bucketing.as_ref());
-        if between.clone().any(Path::is_symlink) {
+        Ok(if between.clone().any(Path::is_symlink) {
             Some("the folder is reached through a link")
         } else if self.scope.named.is_some() && !between.all(is_partition) {
             Some("the folder is no partition and may be another table; name it by itself")
-        } else if super::check_owner(real).is_err() {
+        } else if super::foreign_log(self.tree, real)?.is_some() {
             Some("another system lists the folder's files")
         } else {
             bucketing
                 .filter(|it| !it.sorted_by.is_empty())
                 .map(|_| "the buckets are sorted; INSERT OVERWRITE merges them")
-        }
+        })
     }
 
     fn by_bucket(

@@ -9,15 +9,16 @@ mod names;
 mod text;
 
 use std::collections::{BTreeSet, HashMap};
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use choose::{Chooser, Group};
+use skep_store::{Entry, Stores, Tree, is_remote};
 use skep_warehouse::{
     FileFormat, Merge, Partition, Snapshot, Storage, Table, TableName, Transaction, WriteOptions, parse_folder_name,
 };
 
 use crate::convert::Provenance;
+use crate::paths::checked;
 use crate::{Error, Result, Session};
 
 /// The folders in which other systems list a table's files. They would not know the new ones.
@@ -75,9 +76,9 @@ impl Session {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn compact(&self, path: impl AsRef<Path>, options: &Compact) -> Result<Compacted> {
-        self.interrupter.begin()?;
-        let named = fs::canonicalize(&path).map_err(Error::io("read", path.as_ref()))?;
-        if !named.is_dir() {
+        self.begin()?;
+        let named = Stores::real_path(checked(path.as_ref())?).map_err(Error::io("read", path.as_ref()))?;
+        if !self.stores().tree().existing(&named).map_err(Error::io("read", &named))?.is_dir() {
             let path = path.as_ref().display();
             return Err(Error::invalid(format!("{path} is a single file\nhelp: name the folder whose files to merge")));
         }
@@ -87,7 +88,7 @@ impl Session {
         let root = match self.table_around(&named)? {
             Some((root, known)) => {
                 let partitions = self.warehouse.partitions(&known)?.into_iter();
-                storages.extend(partitions.filter_map(|it| Some((fs::canonicalize(it.location).ok()?, it.storage))));
+                storages.extend(partitions.filter_map(|it| Some((Stores::real_path(&it.location).ok()?, it.storage))));
                 storages.insert(root.clone(), known.storage);
                 (table.columns, table.properties) = (known.columns, known.properties);
                 root
@@ -125,7 +126,7 @@ impl Session {
         for database in self.warehouse.database_names()? {
             for name in self.warehouse.table_names(&database)? {
                 let Some(table) = self.warehouse.table(&TableName::new(&database, &name))? else { continue };
-                let root = fs::canonicalize(&table.location).ok().filter(|root| folder.starts_with(root));
+                let root = Stores::real_path(&table.location).ok().filter(|root| folder.starts_with(root));
                 found.extend(root.map(|root| (root, table)));
             }
         }
@@ -133,13 +134,17 @@ impl Session {
     }
 
     fn merge_files(&self, root: &Path, options: &Compact, list: impl FnOnce() -> Result<Scope>) -> Result<Compacted> {
-        check_owner(root)?;
+        check_owner(&self.stores().tree(), root)?;
         let mut transaction = self.warehouse.begin();
         // Loads wait from here, so the files that are listed are those that the source list knows.
         let mut provenance = Provenance::hold(&mut transaction, root)?;
         let scope = list()?;
         let file_size = options.file_size.unwrap_or(self.write_options().file_size);
-        let chooser = Chooser { session: self, scope: &scope, options, file_size, spared: provenance.provisional() };
+        let folders: Vec<_> = scope.snapshot.partitions().iter().map(|it| it.location.as_path()).collect();
+        let tree = self.stores().tree();
+        tree.preload_all(root, &folders).map_err(Error::io("list", root))?;
+        let spared = provenance.provisional(&tree)?;
+        let chooser = Chooser { session: self, scope: &scope, options, tree: &tree, file_size, spared };
         let (groups, notes) = chooser.choose()?;
         let mut account = Compacted { notes, files_after: groups.len() as u64, ..Compacted::default() };
         for Group { files, rows, .. } in &groups {
@@ -154,8 +159,10 @@ impl Session {
         let written = self.write_groups(&scope, &groups, &mut transaction, &mut provenance)?;
         provenance.save(&mut transaction)?;
         self.interrupter.check()?;
+        scope.snapshot.stop_reading();
         transaction.commit()?;
-        account.bytes_after = written.iter().filter_map(|path| path.metadata().ok()).map(|file| file.len()).sum();
+        let tree = self.stores().tree();
+        account.bytes_after = written.iter().filter_map(|path| tree.existing(path).ok()).map(|file| file.len()).sum();
         Ok(account)
     }
 
@@ -187,9 +194,23 @@ fn is_partition(folder: &Path) -> bool {
     folder.file_name().is_some_and(|name| parse_folder_name(&name.to_string_lossy()).is_some())
 }
 
-fn check_owner(root: &Path) -> Result<()> {
-    let mut logs = root.ancestors().flat_map(|folder| FOREIGN_LOGS.map(|name| folder.join(name)));
-    match logs.find(|log| log.is_dir()) {
+fn foreign_log(tree: &Tree, root: &Path) -> Result<Option<PathBuf>> {
+    let folders = root.ancestors().filter(|folder| is_remote(folder) == is_remote(root));
+    for log in folders.flat_map(|folder| FOREIGN_LOGS.map(|name| folder.join(name))) {
+        match tree.is(&log, Entry::is_dir) {
+            Ok(true) => return Ok(Some(log)),
+            // The right to a table need not extend to the folders above it.
+            Err(error) if error.kind() != std::io::ErrorKind::PermissionDenied => {
+                return Err(Error::io("read", root)(error));
+            }
+            _ => {}
+        }
+    }
+    Ok(None)
+}
+
+fn check_owner(tree: &Tree, root: &Path) -> Result<()> {
+    match foreign_log(tree, root)? {
         Some(log) => Err(Error::invalid(format!(
             "cannot merge the files in {}: {} lists them\nhelp: compact it with the engine that wrote it",
             root.display(),

@@ -22,7 +22,7 @@ pub(super) struct Completed {
 impl Session {
     /// Finds the inputs, and gives `job` its format and columns. `None` if that takes a line and there is none.
     pub(super) fn complete(&self, job: &mut Convert, root: &Path) -> Result<Option<Completed>> {
-        let (mut files, mut streams) = inputs::find(std::mem::take(&mut job.inputs), root)?;
+        let (mut files, mut streams) = inputs::find(self.stores(), std::mem::take(&mut job.inputs), root)?;
         if let Some(text) = &mut job.text {
             text.times.zone.get_or_insert_with(|| self.settings.time_zone());
         }
@@ -80,7 +80,7 @@ impl Session {
 
     /// The columns of the files that the new ones will lie beside, and the keys of their folders.
     fn target_columns(&self, job: &Convert, root: &Path) -> Result<(Vec<Column>, Vec<String>)> {
-        let first = if job.to.as_os_str().is_empty() { None } else { first_file(root)? };
+        let first = if job.to.as_os_str().is_empty() { None } else { first_file(self.stores(), root)? };
         match first {
             Some((keys, file)) if !job.overwrite || !keys.is_empty() => {
                 Ok((self.open_files(file)?.header().columns, keys))

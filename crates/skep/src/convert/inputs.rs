@@ -1,11 +1,11 @@
 //! Finds the inputs' files, and opens them again and again as the same files.
 
-use std::fs::{self, File, Metadata};
 use std::io::{self, Read};
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use skep_store::{Entry, FoundFile, OpenFile, Stores, absolute, is_remote};
 use skep_text::Codec;
 use skep_warehouse::parse_folder_name;
 use tempfile::TempPath;
@@ -13,6 +13,7 @@ use tempfile::TempPath;
 use super::ConvertInput;
 use super::content::Content;
 use super::sources::{Point, Stamp};
+use crate::paths::checked;
 use crate::{Error, Result};
 
 /// A regular file among the inputs.
@@ -20,7 +21,8 @@ pub(super) struct InputFile {
     /// For messages.
     pub name: String,
     pub path: PathBuf,
-    pub found: Metadata,
+    pub found: Entry,
+    pub stores: Stores,
     /// The `key=value` folders between the folder that was named and this file.
     pub keys: Vec<(String, Option<String>)>,
     /// Whether to leave what has been added since `found` for a later run, as the columns were inferred without it.
@@ -37,11 +39,15 @@ pub(super) struct InputStream {
 }
 
 /// The files and the streams. What lies in the target is left out of a folder that holds it.
-pub(super) fn find(inputs: Vec<ConvertInput>, target: &Path) -> Result<(Vec<InputFile>, Vec<InputStream>)> {
+pub(super) fn find(
+    stores: &Stores,
+    inputs: Vec<ConvertInput>,
+    target: &Path,
+) -> Result<(Vec<InputFile>, Vec<InputStream>)> {
     let (mut files, mut streams) = (Vec::new(), Vec::new());
-    let target = fs::canonicalize(target).ok();
+    let target = Stores::real_path(checked(target)?).ok();
     let is_in_target = |path: &Path| {
-        target.as_ref().is_some_and(|target| fs::canonicalize(path).is_ok_and(|path| path.starts_with(target)))
+        target.as_ref().is_some_and(|target| Stores::real_path(path).is_ok_and(|path| path.starts_with(target)))
     };
     for input in inputs {
         let named = match input {
@@ -51,25 +57,28 @@ pub(super) fn find(inputs: Vec<ConvertInput>, target: &Path) -> Result<(Vec<Inpu
                 continue;
             }
         };
-        if is_in_target(&named) {
+        if is_in_target(checked(&named)?) {
             let help = "help: convert into a folder of its own";
             return Err(Error::invalid(format!("the input {} lies in the target\n{help}", named.display())));
         }
-        for path in skep_text::expand(&named)?.into_iter().filter(|path| !is_in_target(path)) {
-            let (name, found) = (path.display().to_string(), fs::metadata(&path).map_err(Error::io("read", &path))?);
+        let expanded = stores.tree().expand(&named).map_err(Error::io("read", &named))?;
+        for (path, found) in expanded.into_iter().filter(|(path, _)| !is_in_target(path)) {
+            let name = path.display().to_string();
             if found.is_file() {
-                let is_settled = found.ctime() + 2 < jiff::Timestamp::now().as_second();
+                let is_fresh = |local: &std::fs::Metadata| local.ctime() + 2 >= jiff::Timestamp::now().as_second();
+                let is_settled = !matches!(&found, Entry::Local(local) if is_fresh(local));
                 files.push(InputFile {
                     name,
                     keys: keys_between(&named, &path),
                     path,
                     found,
+                    stores: stores.clone(),
                     ends_as_found: false,
                     is_settled,
                     spool: None,
                 });
             } else {
-                streams.push(InputStream::new(name, File::open(&path).map_err(Error::io("read", &path))?)?);
+                streams.push(InputStream::new(name, stores.open(&path).map_err(Error::io("read", &path))?)?);
             }
         }
     }
@@ -85,21 +94,26 @@ fn keys_between(named: &Path, file: &Path) -> Vec<(String, Option<String>)> {
 impl InputFile {
     /// What the source list calls it.
     pub fn full_name(&self) -> String {
-        match std::path::absolute(&self.path) {
+        match if is_remote(&self.path) { Stores::real_path(&self.path) } else { absolute(&self.path) } {
             Ok(path) if self.spool.is_none() => path.display().to_string(),
             _ => self.name.clone(),
         }
     }
 
-    /// What lets the next run pass over the file unread, once it is wholly loaded. A small one is as quickly read.
+    /// What lets the next run pass over the file unread, once it is wholly loaded. A small local one is as quickly read.
     pub fn stamp(&self) -> Option<(String, Stamp)> {
-        (self.is_settled && self.found.len() >= 64 << 10).then(|| (self.full_name(), Stamp::of(&self.found)))
+        (self.is_settled && (self.found.len() >= 64 << 10 || is_remote(&self.path)))
+            .then(|| (self.full_name(), Stamp::of(&self.found)))
     }
 
     /// Opens the file later, and fails if rotation has by then given its name to another.
-    pub fn opener(&self) -> impl FnOnce() -> io::Result<File> + Send + use<> {
-        let (path, inode) = (self.path.clone(), self.found.ino());
-        move || skep_engine::TextFile::open(&path, inode)
+    pub fn opener(&self) -> impl FnOnce() -> io::Result<OpenFile> + Send + use<> {
+        let (file, stores) = (self.as_found(), self.stores.clone());
+        move || file.open(&stores)
+    }
+
+    pub fn as_found(&self) -> FoundFile {
+        FoundFile::new(&self.path, &self.found)
     }
 
     /// Whether it is our own copy of a stream, which no other machine can read.
@@ -155,11 +169,12 @@ impl InputStream {
         let failed = || Error::io("copy the input to", std::env::temp_dir());
         let (mut file, spool) = tempfile::NamedTempFile::new().map_err(failed())?.into_parts();
         io::copy(&mut self.content.into_reader(), &mut file).map_err(failed())?;
-        let found = file.metadata().map_err(failed())?;
+        let found = Entry::Local(file.metadata().map_err(failed())?);
         Ok(InputFile {
             name: self.name,
             path: spool.to_path_buf(),
             found,
+            stores: Stores::default(),
             keys: Vec::new(),
             ends_as_found: false,
             is_settled: false,

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::io::Read;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -88,7 +87,7 @@ impl Load<'_> {
             Arc::new(Watchers(search.watch.clone(), Census::new(self.job, format, self.columns, starts.len())));
         let text = |options| {
             let options = ReadOptions { watcher: Some(watchers.clone()), ..options };
-            let text = TextPass::new(described, inputs, options)?;
+            let text = TextPass::new(self.session.stores(), described, inputs, options)?;
             Ok(if is_spooled { text.private(None) } else { text })
         };
         let pass = self.pass(format, text, self.job.max_rejects, "")?;
@@ -160,7 +159,8 @@ impl Load<'_> {
             lines > 0 && !probe.iter().copied().any(is_line_end) && self.job.max_rejects.allows(1, u64::MAX);
         let limit = if is_excused { MaxRejects::Lines(1) } else { self.job.max_rejects };
         let (target, before) = (self.targets, self.summary.counts);
-        let text = |options| Ok(TextPass::new(Vec::new(), vec![input], options)?.private(Some(length)));
+        let text =
+            |options| Ok(TextPass::new(self.session.stores(), Vec::new(), vec![input], options)?.private(Some(length)));
         let pass = self.pass(&format, text, limit, &format!("-{target}"))?;
         let records = before.rows + before.rejects + pass.total.lines;
         if pass.total.rejects > 0 && !is_excused && !limit.allows(before.rejects + pass.total.lines, records) {
@@ -227,11 +227,11 @@ impl Load<'_> {
             self.note(file.full_name(), frontier, end.map_err(file.failed())?, 0);
             self.stamps.extend(file.stamp());
             self.summary.counts.bytes += file.found.len();
-            groups.entry(&file.keys).or_default().push(file.path.clone());
+            groups.entry(&file.keys).or_default().push(file.as_found());
         }
         let columns = self.columns;
-        groups.into_iter().try_for_each(|(keys, paths)| {
-            self.write(skep_engine::Input::Columnar { paths, columns: columns.to_vec() }, keys)
+        groups.into_iter().try_for_each(|(keys, files)| {
+            self.write(skep_engine::Input::Columnar { files, columns: columns.to_vec() }, keys)
         })
     }
 
@@ -274,9 +274,7 @@ fn after_line_end(frontier: &Frontier) -> Point {
 fn text_file(Pending { file, frontier, .. }: &Pending, whole_lines_only: bool) -> TextFile {
     TextFile {
         name: file.name.clone(),
-        path: std::path::absolute(&file.path).unwrap_or_else(|_| file.path.clone()),
-        inode: file.found.ino(),
-        size: file.found.len(),
+        found: file.as_found(),
         ends_at_size: file.ends_as_found,
         read_before: (after_line_end(frontier).bytes, frontier.lines),
         whole_lines_only,

@@ -69,13 +69,13 @@ impl Session {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn convert(&self, job: Convert) -> Result<Converted> {
-        self.interrupter.begin()?;
+        self.begin()?;
         stacker::maybe_grow(STACK_BYTES / 2, STACK_BYTES, || self.run_convert(job))
     }
 
     fn run_convert(&self, mut job: Convert) -> Result<Converted> {
         let name = self.find_table(&mut job)?;
-        let root = std::path::absolute(&job.to).map_err(Error::io("write to", &job.to))?;
+        let root = skep_store::absolute(crate::paths::checked(&job.to)?).map_err(Error::io("write to", &job.to))?;
         let had_columns = !job.columns.is_empty();
         let Some(Completed { files, streams, inferred }) = self.complete(&mut job, &root)? else {
             return Ok(Converted { to: job.to, ..Converted::default() });
@@ -118,7 +118,7 @@ impl Session {
             None => self.stored_columns(job, files)?,
         };
         let shape = Shape::new(job, &columns, keys)?;
-        let nothing = skep_engine::Input::Columnar { paths: Vec::new(), columns: columns.clone() };
+        let nothing = skep_engine::Input::Columnar { files: Vec::new(), columns: columns.clone() };
         let table = target::describe(job, root, self.plan_over(nothing, &shape, &[])?.columns(), shape.keys.len());
         Ok((columns, shape, table))
     }

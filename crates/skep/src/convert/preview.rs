@@ -12,6 +12,7 @@ use skep_types::HiveType;
 use super::complete::{Completed, nothing_to_infer, reopen};
 use super::{Convert, ConvertInput, text_columns};
 use crate::listing::send;
+use crate::paths::checked;
 use crate::run::STACK_BYTES;
 use crate::{Error, Event, Header, Listener, Notice, Result, ResultKind, Rows, Session};
 
@@ -49,10 +50,12 @@ impl Session {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn infer(&self, mut job: Convert, name: &str) -> Result<(Inferred, String)> {
-        self.interrupter.begin()?;
+        self.begin()?;
+        let tree = self.stores().tree();
+        let is_stored = |path| tree.is(path, |it| it.is_file() || it.is_dir()).map_err(Error::io("read", path));
         let location = match job.inputs.as_slice() {
-            [ConvertInput::Path(path)] if path.is_file() || path.is_dir() => {
-                Some(std::fs::canonicalize(path).map_err(Error::io("read", path))?)
+            [ConvertInput::Path(path)] if is_stored(checked(path)?)? => {
+                Some(skep_store::Stores::real_path(path).map_err(Error::io("read", path))?)
             }
             _ => None,
         };
@@ -69,7 +72,7 @@ impl Session {
     /// Gives `listener` the first `rows` that `job` makes of its inputs, loaded before or not, and warns of the first
     /// lines that it would reject. Returns what was inferred.
     pub fn preview(&self, job: Convert, rows: usize, listener: &mut dyn Listener) -> Result<Option<Inferred>> {
-        self.interrupter.begin()?;
+        self.begin()?;
         stacker::maybe_grow(STACK_BYTES / 2, STACK_BYTES, || self.run_preview(job, rows, listener))
     }
 
@@ -85,11 +88,11 @@ impl Session {
             let options = ReadOptions { policy, ..ReadOptions::new(format.clone(), columns.clone()) };
             let inputs = files.iter().map(|file| reopen(file)()).chain(streams).collect();
             // So little is read that one thread does it, which keeps the rows in order.
-            let text = skep_engine::TextPass::new(Vec::new(), inputs, options)?.private(Some(0));
+            let text = skep_engine::TextPass::new(self.stores(), Vec::new(), inputs, options)?.private(Some(0));
             (skep_engine::Input::Text(Box::new(text)), &[][..])
         } else {
             let first = files.iter().find(|file| file.found.len() > 0).ok_or_else(nothing_to_infer)?;
-            (skep_engine::Input::Columnar { paths: vec![first.path.clone()], columns }, &first.keys[..])
+            (skep_engine::Input::Columnar { files: vec![first.as_found()], columns }, &first.keys[..])
         };
         let plan = self.plan_over(input, &shape, folders)?;
         let labels = plan.columns().iter().map(|column| column.name.clone()).collect();

@@ -1,14 +1,14 @@
 //! Keeps the source list true when a target's files are merged.
 
 use std::collections::{BTreeSet, HashSet};
-use std::fs;
 use std::path::{Path, PathBuf};
 
+use skep_store::{Stores, Tree};
 use skep_warehouse::{DataFile, Transaction};
 
 use super::load::FINISHED_AFTER;
 use super::sources::SourceList;
-use crate::Result;
+use crate::{Error, Result};
 
 /// A folder's source list, if it is a target of `convert`.
 pub(crate) struct Provenance {
@@ -25,11 +25,16 @@ impl Provenance {
     }
 
     /// The real paths of the files that hold a last line without an end, while its log may still go on.
-    pub fn provisional(&self) -> HashSet<PathBuf> {
+    pub fn provisional(&self, tree: &Tree) -> Result<HashSet<PathBuf>> {
         let unended = self.list.iter().flat_map(|list| &list.segments).filter_map(|it| it.unended.as_ref());
-        let paths = unended.flat_map(|it| &it.files).filter_map(|file| fs::canonicalize(self.root.join(file)).ok());
-        let age = |path: &PathBuf| path.metadata().ok()?.modified().ok()?.elapsed().ok();
-        paths.filter(|path| age(path).is_none_or(|age| age < FINISHED_AFTER)).collect()
+        let paths = unended.flat_map(|it| &it.files).filter_map(|file| Stores::real_path(&self.root.join(file)).ok());
+        let mut recent = HashSet::new();
+        for path in paths {
+            let found = tree.entry(&path).map_err(Error::io("read", &path))?;
+            let age = found.and_then(|found| found.modified().ok()?.elapsed().ok());
+            recent.extend(age.is_none_or(|age| age < FINISHED_AFTER).then_some(path));
+        }
+        Ok(recent)
     }
 
     /// Records that the file called `name` has the rows of `sources`.

@@ -69,14 +69,15 @@ impl Load<'_> {
         // Half a line may have made a partition that never was.
         let folders =
             withdrawn.iter().flat_map(|file| file.ancestors().skip(1)).filter(|folder| *folder != Path::new(""));
-        folders.for_each(|folder| drop(std::fs::remove_dir(root.join(folder))));
+        folders.for_each(|folder| drop(self.session.stores().remove_folder(&root.join(folder))));
         Ok(self.summary)
     }
 
     /// The files that hold what was made of a half-written line.
     fn withdraw(&mut self, segment: &Segment) -> Vec<PathBuf> {
         let Some(unended) = &segment.unended else { return Vec::new() };
-        let is_missing = |file: &PathBuf| !self.table.location.join(file).exists();
+        let tree = self.session.stores().tree();
+        let is_missing = |file: &PathBuf| matches!(tree.entry(&self.table.location.join(file)), Ok(None));
         if !unended.rejected && !self.job.overwrite && unended.files.iter().any(is_missing) {
             self.summary.notes.push(format!(
                 "{}:{}: this line was loaded when half written, and its file has since been rewritten or removed, \

@@ -21,9 +21,8 @@ impl Session {
         if job.to.as_os_str().is_empty() {
             job.to = match (self.warehouse.table(&name)?, self.warehouse.database(&name.database)?) {
                 (Some(table), _) => table.location,
-                (_, found) => {
-                    found.unwrap_or_else(|| self.warehouse.new_database(&name.database)).location.join(&name.table)
-                }
+                (_, Some(_)) => self.warehouse.default_location(&name, false)?,
+                (_, None) => self.warehouse.new_database(&name.database).location.join(&name.table),
             };
         }
         Ok(Some(name))
@@ -32,7 +31,7 @@ impl Session {
     /// Refuses a table of that name which would not read the new files as `target` describes them.
     pub(super) fn check_table(&self, name: &TableName, target: &Table) -> Result<()> {
         let Some(table) = self.warehouse.table(name)? else { return Ok(()) };
-        let real = |path: &Path| std::fs::canonicalize(path).unwrap_or_else(|_| path.into());
+        let real = |path: &Path| skep_store::Stores::real_path(path).unwrap_or_else(|_| path.into());
         let listed = |table: &Table| -> Vec<_> {
             let shown = |column: &TableColumn| format!("`{} {}`", column.name, column.ty).to_lowercase();
             let keys = table.partition_columns.iter().map(|key| format!("the partition column `{}`", key.name));

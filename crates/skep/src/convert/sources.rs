@@ -5,11 +5,11 @@
 //! it, under any name or compression, follows the same chain.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use skep_store::Entry;
 use skep_warehouse::DataFile;
 use twox_hash::XxHash3_64;
 
@@ -101,13 +101,15 @@ pub(super) struct Unended {
     pub files: Vec<PathBuf>,
 }
 
-/// A file's inode, size, and time of last change in seconds and nanoseconds.
+/// A file's inode, size, and time of last change in seconds and nanoseconds. An object has a hash of its tag
+/// for an inode, and no time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Stamp(u64, u64, i64, i64);
 
 impl Stamp {
-    pub fn of(file: &Metadata) -> Self {
-        Self(file.ino(), file.len(), file.ctime(), file.ctime_nsec())
+    pub fn of(file: &Entry) -> Self {
+        let (number, size, seconds, nanoseconds) = file.stamp(|local| (local.ctime(), local.ctime_nsec()));
+        Self(number, size, seconds, nanoseconds)
     }
 }
 

@@ -33,7 +33,7 @@ pub(super) fn describe(job: &Convert, root: &Path, columns: &[Column], keys: usi
 impl Session {
     /// Refuses a target that is laid out otherwise, and unless the job overwrites, one with other columns.
     pub(super) fn check_target(&self, job: &Convert, table: &Table) -> Result<()> {
-        let Some((keys, file)) = first_file(&table.location)? else { return Ok(()) };
+        let Some((keys, file)) = first_file(self.stores(), &table.location)? else { return Ok(()) };
         let wanted: Vec<_> = table.partition_columns.iter().map(|key| key.name.clone()).collect();
         if !job.overwrite {
             self.check_file(job, table, &file)?;
@@ -50,7 +50,7 @@ impl Session {
     /// Refuses to put files beside one of another format or other columns, as no reader could take both.
     pub(super) fn check_file(&self, job: &Convert, table: &Table, file: &Path) -> Result<()> {
         let mut magic = [0; 3];
-        let read = std::fs::File::open(file).and_then(|mut open| std::io::Read::read(&mut open, &mut magic));
+        let read = self.stores().open(file).and_then(|open| open.read_at(&mut magic, 0));
         read.map_err(Error::io("read", file))?;
         let format = [(b"PAR", OutputFormat::Parquet), (b"ORC", OutputFormat::Orc)]
             .into_iter()

@@ -4,9 +4,7 @@ pub(crate) mod columns;
 mod inspect;
 mod table;
 
-use std::fs::{self, File};
 use std::iter::repeat_n;
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -15,10 +13,12 @@ use arrow::datatypes::TimeUnit;
 pub use inspect::{InspectedColumn, InspectedSchema, Inspection, SMALL_FILE_BYTES, Size};
 use jiff::tz::TimeZone;
 use skep_parquet::ParquetFile;
+use skep_store::{Entry, OpenFile, Stores};
 use skep_types::read::{ColumnarFile, Request};
 use skep_types::{Column, HiveType, export};
 use skep_warehouse::{Snapshot, Storage, Table, TableName, parse_folder_name};
 
+use crate::paths::checked;
 use crate::{Error, Event, Header, Interrupter, Listener, Result, ResultKind, Rows, Session};
 
 /// A file, or all the data files below a folder, as one table.
@@ -29,6 +29,8 @@ pub struct Files {
     root: PathBuf,
     /// None for a single file.
     snapshot: Option<Snapshot>,
+    found: Entry,
+    stores: Stores,
     zone: TimeZone,
     interrupter: Interrupter,
     data: Vec<Column>,
@@ -45,21 +47,23 @@ impl Session {
 
     /// The files, without their columns as yet.
     fn list_files(&self, path: &Path) -> Result<Files> {
+        let found = self.stores().tree().existing(checked(path)?).map_err(Error::io("read", path))?;
         let mut files = Files {
             root: path.to_owned(),
             snapshot: None,
+            found: found.clone(),
+            stores: self.stores().clone(),
             zone: self.settings.time_zone(),
             interrupter: self.interrupter.clone(),
             data: Vec::new(),
             keys: Vec::new(),
         };
-        let found = fs::metadata(path).map_err(Error::io("read", path))?;
         if !found.is_dir() && !found.is_file() {
             let cause = "ORC and Parquet are read from their end, so not from a pipe or a device";
             return Err(Error::invalid(format!("{}: {cause}\nhelp: save it as a file first", path.display())));
         }
         if found.is_dir() {
-            files.root = fs::canonicalize(path).map_err(Error::io("read", path))?;
+            files.root = Stores::real_path(path).map_err(Error::io("read", path))?;
             // Without partition columns, a table has every file below its folder.
             let table = Table::new(TableName::new("", ""), Vec::new(), Storage::orc(), files.root.clone());
             files.snapshot = Some(self.warehouse.snapshot_folder(&table, |_| Ok::<_, Error>(Vec::new()))?);
@@ -158,21 +162,21 @@ impl Files {
 
     /// Opens one file at a time, as a folder may have more than a process may hold open. `visit` also gets its size.
     fn each_file(&self, mut visit: impl FnMut(&Path, u64, &dyn ColumnarFile) -> Result<()>) -> Result<()> {
-        let mut open = |path: &Path, file: std::io::Result<File>| {
+        let mut open = |path: &Path, file: std::io::Result<OpenFile>| {
             self.interrupter.check()?;
             let file = file.map_err(Error::io("read", path))?;
-            let bytes = file.metadata().map_err(Error::io("read", path))?.len();
+            let bytes = file.size().map_err(Error::io("read", path))?;
             visit(path, bytes, &*open_columnar(file, path, &self.zone)?)
         };
         match &self.snapshot {
-            None => open(&self.root, File::open(&self.root)),
+            None => open(&self.root, self.stores.reopen(&self.root, &self.found.identity())),
             Some(snapshot) => snapshot.files().iter().try_for_each(|file| open(&file.path, snapshot.open(file))),
         }
     }
 }
 
 /// Opens a file as what its first bytes say. One that is neither ORC nor Parquet is [`ErrorKind::Invalid`](crate::ErrorKind).
-pub(crate) fn open_columnar(file: File, path: &Path, zone: &TimeZone) -> Result<Box<dyn ColumnarFile>> {
+pub(crate) fn open_columnar(file: OpenFile, path: &Path, zone: &TimeZone) -> Result<Box<dyn ColumnarFile>> {
     let mut magic = [0; 3];
     let length = file.read_at(&mut magic, 0).map_err(Error::io("read", path))?;
     match &magic[..length] {

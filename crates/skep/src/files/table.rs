@@ -1,6 +1,5 @@
 //! A file or folder as a table, for a query that names it in quotes.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use skep_text::infer::Inferred;
@@ -16,14 +15,14 @@ impl Session {
         let mut files = self.list_files(&self.resolve(location)?)?;
         let paths: Vec<_> = match &files.snapshot {
             Some(snapshot) => snapshot.files().iter().filter(|it| it.size > 0).map(|it| it.path.clone()).collect(),
-            None => Vec::from_iter(files.root.metadata().is_ok_and(|it| it.len() > 0).then(|| files.root.clone())),
+            None => Vec::from_iter((files.found.len() > 0).then(|| files.root.clone())),
         };
         let Some(first) = paths.first() else {
             let help = "help: a table has columns even without rows; CREATE one with this LOCATION";
             return Err(Error::invalid(format!("{} has no data to take columns from\n{help}", files.root.display())));
         };
         let keys = files.common_keys(&paths)?;
-        let file = File::open(first).map_err(Error::io("read", first))?;
+        let file = self.stores().open(first).map_err(Error::io("read", first))?;
         let (columns, storage) = match open_columnar(file, first, &files.zone) {
             Ok(file) => {
                 let storage = Storage::stored_as(file.describe()?.format)?;

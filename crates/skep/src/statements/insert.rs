@@ -159,7 +159,7 @@ impl Session {
 
     /// As in Hive 3, the files are read in the table's format with the partition columns last, and stay where they are.
     fn plan_load(&self, table: Table, source: PathBuf, overwrite: bool) -> Result<Write> {
-        source.metadata().map_err(Error::io("load", &source))?;
+        self.stores().tree().existing(&source).map_err(Error::io("load", &source))?;
         let mut files = Table { location: source, kind: TableKind::External, ..table.clone() };
         files.columns.append(&mut files.partition_columns);
         let columns: Vec<_> = files.columns.iter().map(TableColumn::column).collect();

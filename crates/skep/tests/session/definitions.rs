@@ -83,7 +83,7 @@ fn only_the_listed_file_systems_are_stood_in_for() {
     for location in ["/a", "/../a", "hdfs:///a", "hdfs://nn/a", "file:/lake/a"] {
         assert_eq!(session.resolve(location).unwrap().to_str(), Some("/lake/a"), "{location}");
     }
-    for location in ["hdfs://other/a", "hdfs://nn2/a", "s3://nn/a", "file://host/a", ""] {
+    for location in ["hdfs://other/a", "hdfs://nn2/a", "gs://nn/a", "file://host/a", ""] {
         assert!(session.resolve(location).is_err(), "{location}");
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use rusqlite::OptionalExtension;
 
 use super::Records;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// How long a settled commit is remembered: longer than any file system holds back the renaming of its intent.
 const REMEMBER_SECONDS: i64 = 24 * 60 * 60;
@@ -25,6 +25,9 @@ impl Records<'_> {
     }
 
     pub fn commit(&self, transaction: &str) -> Result<()> {
+        if self.has_committed(&revocation(transaction))? {
+            return Err(Error::Conflict { what: "another job took this one for dead".into() });
+        }
         self.run(
             "DELETE FROM commits
              WHERE time < unixepoch() - ? AND transaction_id NOT IN (SELECT transaction_id FROM stages)",
@@ -37,6 +40,15 @@ impl Records<'_> {
         Ok(self.sql.prepare("SELECT 1 FROM commits WHERE transaction_id = ?")?.exists([transaction])?)
     }
 
+    /// Returns whether it has committed. A lock in a bucket can be taken from a process that then wakes up.
+    pub fn revoke_unless_committed(&self, transaction: &str) -> Result<bool> {
+        let has_committed = self.has_committed(transaction)?;
+        if !has_committed {
+            self.run("INSERT OR IGNORE INTO commits VALUES (?, unixepoch())", [revocation(transaction)])?;
+        }
+        Ok(has_committed)
+    }
+
     pub fn mark(&self, key: &str) -> Result<Option<String>> {
         Ok(self.sql.query_row("SELECT value FROM marks WHERE key = ?", [key], |row| row.get(0)).optional()?)
     }
@@ -47,4 +59,8 @@ impl Records<'_> {
             None => self.run("DELETE FROM marks WHERE key = ?", [key]),
         }
     }
+}
+
+fn revocation(transaction: &str) -> String {
+    format!("{transaction} revoked")
 }

@@ -15,6 +15,8 @@ use crate::error::{Error, Result};
 use crate::locked;
 
 pub(crate) const FILE_NAME: &str = "_catalog.sqlite";
+/// The mark that tells this catalog from all others.
+pub(crate) const ID: &str = "catalog id";
 const VERSION: u32 = 1;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(600);
 

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use rusqlite::{Connection, Params, Row};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use skep_store::is_remote;
 
 use crate::error::{Error, Result};
 use crate::guard::Claim;
@@ -216,12 +217,17 @@ impl<'a> Records<'a> {
     }
 
     pub(super) fn store_path<'p>(&self, path: &'p Path) -> Result<&'p str> {
-        let stored = path.strip_prefix(self.root).unwrap_or(path).to_str().filter(|_| path.is_absolute());
+        let stored =
+            path.strip_prefix(self.root).unwrap_or(path).to_str().filter(|_| path.is_absolute() || is_remote(path));
         stored.ok_or_else(|| Error::Invalid(format!("the location {path:?} is not an absolute path in UTF-8")))
     }
 
     pub(super) fn load_path(&self, stored: String) -> PathBuf {
-        if stored.is_empty() { self.root.into() } else { self.root.join(stored) }
+        match stored {
+            _ if stored.is_empty() => self.root.into(),
+            _ if is_remote(Path::new(&stored)) => stored.into(),
+            _ => self.root.join(stored),
+        }
     }
 }
 

@@ -9,13 +9,15 @@ use std::fs;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use skep_store::if_present;
 
 use super::site::{STATE, Site};
 use super::stage::Stage;
 use super::tidy::AFTERWARDS;
 use crate::catalog;
-use crate::disk::{if_present, inode_at, inspect};
+use crate::disk::{inode_at, inspect};
 use crate::error::{Context, Error, Result};
 
 const INTENT: &str = "intent";
@@ -155,19 +157,27 @@ impl Intent {
 
     /// `None` if there is no intent, or only the torn start of one, after which no step can have been taken.
     fn load(path: &Path) -> Result<Option<Self>> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            version: u32,
-        }
         let Some(bytes) = if_present(fs::read(path)).context("read", path)? else { return Ok(None) };
-        let damaged = |error| Error::Unrecoverable { intent: path.into(), reason: format!("it is damaged: {error}") };
         match serde_json::from_slice::<Versioned>(&bytes) {
             Err(error) if error.is_eof() || bytes.contains(&0) => Ok(None),
-            Ok(Versioned { version }) if version > VERSION => {
-                Err(Error::NewerFormat { path: path.into(), found: version, supported: VERSION })
-            }
-            _ => serde_json::from_slice(&bytes).map(Some).map_err(damaged),
+            _ => parse_versioned(&bytes, path, VERSION).map(Some),
         }
+    }
+}
+
+#[derive(Deserialize)]
+struct Versioned {
+    version: u32,
+}
+
+/// Reads a record of a commit, unless a newer skep wrote it.
+pub(super) fn parse_versioned<T: DeserializeOwned>(bytes: &[u8], path: &Path, supported: u32) -> Result<T> {
+    match serde_json::from_slice(bytes) {
+        Ok(Versioned { version }) if version > supported => {
+            Err(Error::NewerFormat { path: path.into(), found: version, supported })
+        }
+        _ => serde_json::from_slice(bytes)
+            .map_err(|error| Error::Unrecoverable { intent: path.into(), reason: format!("it is damaged: {error}") }),
     }
 }
 
@@ -213,8 +223,11 @@ pub(super) fn check_readable(site: &Site) -> Result<()> {
 }
 
 pub(super) fn write_json(site: &Site, path: &Path, value: &impl Serialize) -> Result<()> {
-    let bytes = serde_json::to_vec(value).map_err(std::io::Error::from).context("write", path)?;
-    site.disk.write(path, &bytes)
+    site.disk.write(path, &to_json(value, path)?)
+}
+
+pub(super) fn to_json(value: &impl Serialize, path: &Path) -> Result<Vec<u8>> {
+    serde_json::to_vec(value).map_err(std::io::Error::from).context("write", path)
 }
 
 /// A path in JSON: a string, or if it is not UTF-8, an array of bytes.

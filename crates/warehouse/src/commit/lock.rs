@@ -4,11 +4,14 @@ use std::fs::{File, TryLockError};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use crate::disk::{Disk, if_present};
+use serde::{Deserialize, Serialize};
+use skep_store::if_present;
+
+use crate::disk::Disk;
 use crate::error::{Context, Result};
 
 /// How long a wait lasts before the observer hears of it.
-const PATIENCE: Duration = Duration::from_secs(1);
+pub(super) const PATIENCE: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Access {
@@ -65,4 +68,45 @@ impl Drop for Lock {
 /// How this process names itself to those that wait for it. Its arguments may hold secrets, and are left out.
 pub(crate) fn this_process() -> String {
     format!("process {} on {}", std::process::id(), rustix::system::uname().nodename().to_string_lossy())
+}
+
+/// What lets another process on the same machine see that this one has died. Only Linux tells enough.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Process {
+    /// The host, its boot and the namespace, within which the number means something.
+    machine: String,
+    number: i32,
+    /// Tells it from a later one with the same number.
+    start: String,
+}
+
+impl Process {
+    pub fn this() -> Option<Self> {
+        let boot = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?;
+        let (host, namespace) = (rustix::system::uname(), std::fs::read_link("/proc/self/ns/pid").ok()?);
+        let machine = format!("{} {} {}", host.nodename().to_string_lossy(), boot.trim(), namespace.display());
+        let number = rustix::process::getpid().as_raw_nonzero().get();
+        Some(Self { machine, number, start: Self::status(number)?.1 })
+    }
+
+    /// Its state and its start.
+    fn status(number: i32) -> Option<(String, String)> {
+        let status = std::fs::read_to_string(format!("/proc/{number}/stat")).ok()?;
+        let mut fields = status.rsplit_once(')')?.1.split_whitespace();
+        Some((fields.next()?.into(), fields.nth(18)?.into()))
+    }
+
+    pub fn is_this(&self) -> bool {
+        Self::this().as_ref() == Some(self)
+    }
+
+    pub fn is_known_dead(&self) -> bool {
+        let number = rustix::process::Pid::from_raw(self.number.max(0));
+        let Some(number) = number.filter(|_| Self::this().is_some_and(|this| this.machine == self.machine)) else {
+            return false;
+        };
+        // `/proc` may hide the processes of other users.
+        rustix::process::test_kill_process(number) == Err(rustix::io::Errno::SRCH)
+            || Self::status(self.number).is_some_and(|(state, start)| state == "Z" || start != self.start)
+    }
 }

@@ -1,5 +1,10 @@
 //! The atomic commit. `docs/guarantees.md` describes the protocol and the files in `_skep/`.
+//!
+//! A local site is changed by renames under an undo journal, and one in a bucket as [`bucket`] says. One statement may
+//! have sites of both kinds, for all of which the catalog decides.
 
+mod bucket;
+mod folder;
 mod journal;
 mod lock;
 mod plan;
@@ -12,11 +17,14 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use bucket::Publication;
+pub(crate) use bucket::{Decider, copy_path};
 pub(crate) use journal::AnyPath;
 use journal::{Intent, Step};
 pub(crate) use lock::{Access, Lock};
 use plan::Planner;
 pub(crate) use site::{Lease, STATE, Site};
+use stage::Kind;
 pub(crate) use stage::{Stage, Staged};
 pub(crate) use tidy::{Moved, displaced_paths};
 
@@ -44,6 +52,8 @@ pub(crate) enum Action {
     MoveTo(PathBuf),
     /// Creates or replaces one file.
     Put(Staged),
+    /// Removes one file.
+    Delete,
 }
 
 impl Action {
@@ -51,7 +61,7 @@ impl Action {
     pub fn files(&self) -> &[NewFile] {
         match self {
             Self::Add(files) | Self::Replace(files) => files,
-            Self::Remove | Self::MoveTo(_) | Self::Put(_) => &[],
+            Self::Remove | Self::MoveTo(_) | Self::Put(_) | Self::Delete => &[],
         }
     }
 }
@@ -85,45 +95,52 @@ pub(crate) struct Job<'a> {
 /// The catalog's commit, which decides for all stages at once.
 pub(crate) struct Decision<'a> {
     pub catalog: &'a Path,
+    /// What sites in buckets call that catalog, if there are any.
+    pub decider: Option<Decider>,
     pub record: Box<dyn FnOnce() -> Result<()> + 'a>,
 }
 
-/// Makes staged changes visible, all or none. How depends on the store: an object store has no rename.
-pub(crate) trait Publisher: Send + Sync + std::fmt::Debug {
-    fn publish(&self, job: Job<'_>) -> Result<()>;
-}
-
-/// Publishes on a POSIX file system, by renames under an undo journal.
-#[derive(Debug)]
-pub(crate) struct Renamer;
-
-impl Publisher for Renamer {
-    fn publish(&self, job: Job<'_>) -> Result<()> {
-        let stages = job.stages;
-        let sites: Vec<_> = stages.iter().map(|stage| &stage.site).collect();
-        let locks = site::lock_all(&sites)?;
-        let outcome = commit(job);
-        let mut bulky = Vec::new();
-        for stage in stages {
-            // After a failure this undoes the steps. If it fails too, the intent stays for the next process.
-            if journal::recover(&stage.site).is_ok() {
-                stage.release();
-                bulky.push((tidy::run(&stage.site, &locks[0]), &stage.site));
-            }
+/// Makes staged changes visible, all or none.
+pub(crate) fn publish(job: Job<'_>) -> Result<()> {
+    let (mut folders, mut buckets) = (Vec::new(), Vec::new());
+    for stage in job.stages {
+        match &stage.kind {
+            Kind::Folder(folder) => folders.push((stage, folder)),
+            // These locks come first: nobody who holds a local one waits for them.
+            Kind::Bucket(uploads) => buckets.push(Publication::begin(stage, uploads)?),
         }
-        drop(locks);
-        bulky.into_iter().for_each(|(stages, site)| stages.remove(site));
-        outcome
     }
+    let stages: Vec<_> = folders.iter().map(|&(stage, _)| stage).collect();
+    let locks = site::lock_all(&stages.iter().map(|stage| &stage.site).collect::<Vec<_>>())?;
+    let outcome = commit(job, &stages, &mut buckets);
+    let mut bulky = Vec::new();
+    for (stage, folder) in folders {
+        // After a failure this undoes the steps. If it fails too, the intent stays for the next process.
+        if journal::recover(&stage.site).is_ok() {
+            folder.release();
+            bulky.push((tidy::run(&stage.site, &locks[0]), &stage.site));
+        }
+    }
+    drop(locks);
+    let outcome = buckets.into_iter().fold(outcome, |outcome, publication| publication.end(outcome));
+    bulky.into_iter().for_each(|(stages, site)| stages.remove(site));
+    outcome
 }
 
-fn commit(Job { transaction, stages, changes, decision }: Job<'_>) -> Result<()> {
+/// `stages` are the local ones.
+fn commit(job: Job<'_>, stages: &[&Arc<Stage>], buckets: &mut [Publication<'_>]) -> Result<()> {
+    let Job { transaction, changes, decision, .. } = job;
     let changes = changes()?;
+    let own = |stage| changes.iter().filter(|change| Arc::ptr_eq(&change.stage, stage)).collect::<Vec<_>>();
+    // These may read files that the local steps then move.
+    for publication in buckets {
+        let decider = decision.as_ref().and_then(|decision| decision.decider.clone());
+        publication.pledge(transaction, &own(publication.stage()), decider)?;
+    }
     let catalog = decision.as_ref().map(|decision| decision.catalog);
     let mut intents = Vec::new();
     for stage in stages {
-        let own: Vec<_> = changes.iter().filter(|change| Arc::ptr_eq(&change.stage, stage)).collect();
-        intents.push(apply(stage, transaction, &own, catalog)?);
+        intents.push(apply(stage, transaction, &own(stage), catalog)?);
     }
     let mut closings = stages.iter().zip(&intents).map(|(stage, intent)| intent.close(&stage.site));
     match decision {

@@ -6,14 +6,15 @@ use std::fs::{self, Metadata};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use skep_store::is_hidden;
+
 use super::journal::{AnyPath, Intent, Step, VERSION};
 use super::site::STATE;
 use super::stage::Stage;
 use super::tidy::{OLD_FILE, OLD_FOLDER};
 use super::{Action, Change, NewFile, SOURCES};
-use crate::disk::{inspect, missing_folders, names_in};
+use crate::disk::{inspect, missing_folders};
 use crate::error::{Context, Result};
-use crate::layout::is_hidden;
 
 pub(super) struct Planner<'a> {
     stage: &'a Stage,
@@ -52,13 +53,13 @@ impl<'a> Planner<'a> {
             (Action::Add(files), Some(_)) => self.add(path, files, false),
             (Action::Replace(files), Some(old)) => self.replace(path, &old, files),
             (Action::Remove, Some(_)) if is_root => self.empty_root(),
-            (Action::Remove, Some(_)) => self.displace(path, path),
+            (Action::Remove | Action::Delete, Some(_)) => self.displace(path, path),
             (Action::MoveTo(to), Some(old)) => {
                 self.create_parents(to);
                 self.push_move(path, to, old.ino());
                 Ok(())
             }
-            (Action::Remove | Action::MoveTo(_), None) => Ok(()),
+            (Action::Remove | Action::Delete | Action::MoveTo(_), None) => Ok(()),
             (Action::Put(staged), old) => {
                 old.map_or(Ok(()), |_| self.displace(path, path))?;
                 self.move_existing(&self.stage.path_of(*staged), path)
@@ -79,21 +80,15 @@ impl<'a> Planner<'a> {
     /// Moves files into a folder. `emptied` says that the files now in it will be gone by then.
     fn add(&mut self, folder: &Path, files: &[NewFile], emptied: bool) -> Result<()> {
         for file in files {
-            let mut copy = 0;
-            let path = loop {
-                let path = folder.join(copy_name(&file.name, copy));
-                if !self.planned.contains(&path) && (emptied || inspect(&path)?.is_none()) {
-                    break path;
-                }
-                copy += 1;
-            };
+            let is_taken = |path: &Path| Ok(self.planned.contains(path) || !emptied && inspect(path)?.is_some());
+            let path = free_name(folder, &file.name, is_taken)?;
             self.move_existing(&self.stage.path_of(file.staged), &path)?;
         }
         Ok(())
     }
 
     fn replace(&mut self, folder: &Path, old: &Metadata, files: &[NewFile]) -> Result<()> {
-        let names = if old.is_dir() { names_in(folder)? } else { Vec::new() };
+        let names = if old.is_dir() { self.stage.site.disk.names_in(folder)? } else { Vec::new() };
         let (kept, replaced): (Vec<_>, Vec<_>) = names.into_iter().partition(|name| survives_overwrite(name));
         let is_root = folder == self.stage.site.root;
         // One file's arrival or departure is atomic as it is.
@@ -139,7 +134,8 @@ impl<'a> Planner<'a> {
 
     fn empty_root(&mut self) -> Result<()> {
         let site = &self.stage.site;
-        let entries = names_in(&site.root)?.into_iter().filter(|name| name != STATE).map(|name| site.root.join(name));
+        let entries =
+            site.disk.names_in(&site.root)?.into_iter().filter(|name| name != STATE).map(|name| site.root.join(name));
         let sources = Some(site.state().join(SOURCES)).filter(|path| path.exists());
         entries.chain(sources).try_for_each(|path| self.displace(&path, &path))
     }
@@ -167,7 +163,7 @@ impl<'a> Planner<'a> {
         if !metadata(now)?.is_dir() {
             return self.displace(now, then);
         }
-        names_in(now)?.iter().try_for_each(|name| self.disguise(&now.join(name), &then.join(name)))
+        self.stage.site.disk.names_in(now)?.iter().try_for_each(|name| self.disguise(&now.join(name), &then.join(name)))
     }
 
     /// Makes a folder in the stage, which the steps fill only just before it is needed.
@@ -215,7 +211,7 @@ fn metadata(path: &Path) -> Result<Metadata> {
 }
 
 /// Hidden entries are not data, and stay, unless they describe the files that go.
-fn survives_overwrite(name: &OsStr) -> bool {
+pub(super) fn survives_overwrite(name: &OsStr) -> bool {
     is_hidden(name) && name != "_metadata" && name != "_common_metadata" && !name.as_encoded_bytes().ends_with(b".crc")
 }
 
@@ -235,6 +231,18 @@ fn inherit_access(folder: &Path, old: &Metadata) {
     let _ = std::os::unix::fs::chown(folder, None, Some(old.gid()));
     let _ = std::os::unix::fs::chown(folder, Some(old.uid()), None);
     let _ = fs::set_permissions(folder, old.permissions());
+}
+
+/// The path in `folder` for a file that is to be called `name`.
+pub(super) fn free_name(folder: &Path, name: &OsStr, is_taken: impl Fn(&Path) -> Result<bool>) -> Result<PathBuf> {
+    let mut copy = 0;
+    loop {
+        let path = folder.join(copy_name(name, copy));
+        if !is_taken(&path)? {
+            return Ok(path);
+        }
+        copy += 1;
+    }
 }
 
 /// Hive's name for a further copy: `trees_copy_1.csv.gz`.

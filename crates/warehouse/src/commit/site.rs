@@ -3,17 +3,22 @@
 //! Writers hold `_skep/lock` exclusively while they publish, and readers share it while they list. For as long as a
 //! reader may open files it also holds a *lease*: a shared lock on the root folder, which needs no right to write.
 //! Whoever takes the lock first settles the intent that a dead process may have left.
+//!
+//! A site in a bucket keeps the same promises by other means, which are in [`bucket`].
 
 use std::fs::{self, OpenOptions};
 use std::io::ErrorKind;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use super::journal;
+use skep_store::{if_present, is_remote};
+
 use super::lock::{Access, Lock, this_process};
+use super::stage::Stage;
 use super::tidy;
-use crate::disk::{Disk, Operation, if_present, leads_to, resolve};
-use crate::error::{Context, Result};
+use super::{bucket, journal};
+use crate::disk::{Disk, Operation, leads_to, resolve};
+use crate::error::{Context, Error, Result};
 
 /// The folder of skep's own files in a target.
 pub(crate) const STATE: &str = "_skep";
@@ -31,15 +36,17 @@ pub(crate) struct Site {
 
 /// Keeps the files that a reader has listed from being deleted.
 #[derive(Debug)]
-pub(crate) struct Lease {
-    site: Site,
-    lock: Option<Lock>,
+pub(crate) enum Lease {
+    Folder(Site, Option<Lock>),
+    Bucket { _held: Option<bucket::Lease> },
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        self.lock = None;
-        self.site.tidy_if_needed();
+        if let Self::Folder(site, lock) = self {
+            *lock = None;
+            site.tidy_if_needed();
+        }
     }
 }
 
@@ -91,7 +98,7 @@ impl Site {
         };
         for _ in 0..RETRIES {
             match open() {
-                Err(crate::Error::Io { source, .. }) if is_transient(&source) => std::thread::yield_now(),
+                Err(Error::Io { source, .. }) if is_transient(&source) => std::thread::yield_now(),
                 opened => return opened,
             }
         }
@@ -117,7 +124,11 @@ impl Site {
     }
 
     /// Runs `look` while no commit is under way, and leases the files that it sees. It may run more than once.
-    pub fn read<T>(&self, mut look: impl FnMut() -> T) -> Result<(T, Lease)> {
+    pub fn read<T: PartialEq, E: From<Error>>(&self, mut look: impl FnMut() -> Result<T, E>) -> Result<(T, Lease), E> {
+        if is_remote(&self.root) {
+            let lease = Lease::Bucket { _held: bucket::Lease::take(self) };
+            return Ok((bucket::read(self, look)?, lease));
+        }
         loop {
             let lease = Lock::open(&self.root)?;
             if let Some(lease) = &lease {
@@ -128,13 +139,19 @@ impl Site {
             // Nobody removes the lock file of a leased site, so if there is still none, no commit has begun.
             let undisturbed = lock.is_some() || !self.lock_path().exists();
             if undisturbed && lease.as_ref().map_or(!self.root.exists(), |lease| leads_to(&self.root, &lease.0)) {
-                return Ok((seen, Lease { site: self.clone(), lock: lease }));
+                let lease = Lease::Folder(self.clone(), lease);
+                // Ending the lease may take the lock.
+                drop(lock);
+                return Ok((seen?, lease));
             }
         }
     }
 
-    /// Waits until the site is settled, and keeps it so. `None` if it has no lock file.
+    /// Waits until the site is settled, and keeps it so. `None` if it has no lock file, or is in a bucket.
     pub fn share(&self) -> Result<Option<Lock>> {
+        if is_remote(&self.root) {
+            return bucket::settle(self).map(|()| None);
+        }
         while let Some(lock) = self.share_as_it_is()? {
             if !journal::is_pending(self) {
                 return Ok(Some(lock));
@@ -176,14 +193,33 @@ impl Site {
         Ok(())
     }
 
-    pub fn needs_tidying(&self) -> bool {
+    fn needs_tidying(&self) -> bool {
         tidy::is_needed(self).unwrap_or(false)
     }
 
     pub fn tidy_if_needed(&self) {
-        if self.needs_tidying() {
+        if is_remote(&self.root) {
+            bucket::tidy_if_needed(self);
+        } else if self.needs_tidying() {
             let _ = self.tidy();
         }
+    }
+
+    /// Tidies, unless the transaction is known to be running.
+    pub fn tidy_after(&self, transaction: &str) {
+        let stage = Stage::path_in(self, transaction);
+        if is_remote(&self.root) || matches!(Lock::is_refused(&stage, Access::Shared), Ok(false)) {
+            self.tidy_if_needed();
+        }
+    }
+
+    /// Whether it is certain that the transaction has left nothing here.
+    pub fn is_clear_of(&self, transaction: &str) -> bool {
+        let stage = Stage::path_in(self, transaction);
+        if is_remote(&self.root) {
+            return self.disk.object(&stage).is_ok_and(|stage| matches!(stage.has_keys(), Ok(false)));
+        }
+        !stage.exists() && !self.needs_tidying()
     }
 }
 

@@ -1,31 +1,28 @@
-//! A transaction's hidden folder in one site: `_skep/stage-ID/`.
+//! A transaction's hidden folder in one site, `_skep/stage-ID/`, and the files that wait there for its commit.
 //!
-//! Staged files have bare numbers for names, so that no glob takes them for data. Their owner keeps the folder
-//! locked; one that is not locked belongs to a finished or dead transaction.
+//! Staged files have bare numbers for names, so that no glob takes them for data.
 
 use std::fs::File;
-use std::io::{Seek, SeekFrom, Write};
+use std::io::Write;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::time::Duration;
+use std::sync::atomic::{AtomicU64, Ordering};
 
-use rustix::fs::{AtFlags, CWD, Mode, OFlags};
 use serde::{Deserialize, Serialize};
+use skep_store::{Identity, is_remote};
 
-use super::lock::{Access, Lock, this_process};
-use super::site::{RETRIES, Site};
-use super::tidy::{self, Afterwards};
-use crate::disk::{MANY_SYNCS, Operation, if_present, missing_folders, names_in};
-use crate::error::{Context, Error, Result};
-use crate::locked;
+use super::bucket::BucketStage;
+use super::folder::FolderStage;
+use super::site::Site;
+use super::tidy::Afterwards;
+use crate::disk::missing_folders;
+use crate::error::{Context, Result};
 
 pub(super) const STAGE_PREFIX: &str = "stage-";
-/// In the stage of whoever holds the site's turn, its name.
-const TURN: &str = "turn";
 
 /// A file or tree in a stage.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Staged {
     /// The guest that wrote it, unless the stage's owner did.
     guest: Option<u64>,
@@ -33,10 +30,10 @@ pub(crate) struct Staged {
 }
 
 impl Staged {
-    fn name(self) -> String {
+    pub fn name(self) -> String {
         match self.guest {
-            Some(guest) => format!("{guest:020}-{}", self.number),
-            None => self.number.to_string(),
+            Some(guest) => format!("{guest:020}-{:05}", self.number),
+            None => format!("{:05}", self.number),
         }
     }
 }
@@ -44,15 +41,19 @@ impl Staged {
 #[derive(Debug)]
 pub(crate) struct Stage {
     pub site: Site,
+    pub transaction: String,
     pub path: PathBuf,
-    /// Files are opened through this, as `path` wavers while another process exchanges the root.
-    folder: Lock,
-    /// What sets this value's files apart, if another process owns the folder.
+    /// What sets this value's files apart, if another process owns the stage.
     pub guest: Option<u64>,
-    next: AtomicU64,
     pub afterwards: Mutex<Afterwards>,
-    turn: Mutex<Option<Lock>>,
-    released: AtomicBool,
+    next: AtomicU64,
+    pub(super) kind: Kind,
+}
+
+#[derive(Debug)]
+pub(super) enum Kind {
+    Folder(FolderStage),
+    Bucket(Box<BucketStage>),
 }
 
 impl Stage {
@@ -61,45 +62,36 @@ impl Stage {
     }
 
     pub fn create(site: Site, transaction: &str) -> Result<Self> {
-        let created = missing_folders(&site.root).len();
-        let path = Self::path_in(&site, transaction);
-        let afterwards = Afterwards { created, ..Afterwards::default() };
-        match Self::create_folder(&site, &path, &afterwards) {
-            Ok(folder) => {
-                let (next, turn, released) = Default::default();
-                Ok(Self { site, path, folder, guest: None, next, afterwards: Mutex::new(afterwards), turn, released })
-            }
-            Err(error) => {
-                site.tidy_if_needed();
-                let _ = tidy::vacate(&site, created);
-                Err(error)
-            }
-        }
-    }
-
-    /// Enters the stage of a transaction that another process runs. A guest takes no lock and removes nothing.
-    pub fn visit(site: Site, transaction: &str) -> Result<Self> {
-        let path = Self::path_in(&site, transaction);
-        let open = || File::open(&path).inspect_err(|_| std::thread::sleep(Duration::from_millis(1)));
-        let folder = (0..RETRIES).find_map(|_| open().ok()).map_or_else(open, Ok);
-        let Some(folder) = if_present(folder).context("open", &path)?.map(Lock) else {
-            return Err(Error::NoStage { folder: site.root });
+        let mut afterwards = Afterwards::default();
+        let kind = if is_remote(&site.root) {
+            Kind::Bucket(BucketStage::create(&site, transaction)?.into())
+        } else {
+            afterwards.created = missing_folders(&site.root).len();
+            Kind::Folder(FolderStage::create(&site, transaction, &afterwards)?)
         };
-        let (guest, (next, afterwards, turn)) = (Some(uuid::Uuid::new_v4().as_u64_pair().1), Default::default());
-        Ok(Self { site, path, folder, guest, next, afterwards, turn, released: true.into() })
+        Ok(Self::new(site, transaction, None, afterwards, kind))
     }
 
-    fn create_folder(site: &Site, path: &Path, afterwards: &Afterwards) -> Result<Lock> {
-        let lock = site.lock()?;
-        site.disk.create_folder(path)?;
-        let folder = Lock(File::open(path).context("open", path)?);
-        folder.0.lock().context("lock", path)?;
-        afterwards.save(site, path)?;
-        // Clear away what dead processes left, or a job that is always killed would fill the disk.
-        let bulky = tidy::run(site, &lock);
-        drop(lock);
-        bulky.remove(site);
-        Ok(folder)
+    /// Enters the stage of a transaction that another process runs. A guest takes no lock.
+    pub fn visit(site: Site, transaction: &str) -> Result<Self> {
+        let kind = match is_remote(&site.root) {
+            true => Kind::Bucket(BucketStage::visit(&site, transaction)?.into()),
+            false => Kind::Folder(FolderStage::visit(&site, transaction)?),
+        };
+        let guest = uuid::Uuid::new_v4().as_u64_pair().1;
+        Ok(Self::new(site, transaction, Some(guest), Afterwards::default(), kind))
+    }
+
+    fn new(site: Site, transaction: &str, guest: Option<u64>, afterwards: Afterwards, kind: Kind) -> Self {
+        let (path, afterwards) = (Self::path_in(&site, transaction), Mutex::new(afterwards));
+        Self { site, transaction: transaction.into(), path, guest, afterwards, next: AtomicU64::new(0), kind }
+    }
+
+    pub fn bucket(&self) -> Option<&BucketStage> {
+        match &self.kind {
+            Kind::Folder(_) => None,
+            Kind::Bucket(bucket) => Some(bucket),
+        }
     }
 
     /// A name that nothing in the stage has yet.
@@ -107,19 +99,25 @@ impl Stage {
         Staged { guest: self.guest, number: self.next.fetch_add(1, Ordering::Relaxed) }
     }
 
-    /// Valid only while the site is locked.
+    /// In a local site, valid only while that is locked.
     pub fn path_of(&self, staged: Staged) -> PathBuf {
         self.path.join(staged.name())
     }
 
     /// Opens a staged file to read it or add to it, creating it if need be.
     pub fn open(&self, staged: Staged) -> Result<File> {
-        let flags = OFlags::RDWR | OFlags::CREATE | OFlags::CLOEXEC;
-        self.site.disk.run(Operation::Write, &self.site.root, || {
-            let mut file = File::from(rustix::fs::openat(&self.folder.0, staged.name(), flags, Mode::from(0o666))?);
-            file.seek(SeekFrom::End(0))?;
-            Ok(file)
-        })
+        match &self.kind {
+            Kind::Folder(folder) => folder.open(staged),
+            Kind::Bucket(bucket) => bucket.open(staged),
+        }
+    }
+
+    /// A local file without a name, which is gone when the process is.
+    pub fn scratch(&self) -> Result<File> {
+        match &self.kind {
+            Kind::Folder(folder) => folder.scratch(self.allocate()),
+            Kind::Bucket(_) => tempfile::tempfile().context("write to", &std::env::temp_dir()),
+        }
     }
 
     /// Stages a file that holds `bytes`.
@@ -128,79 +126,59 @@ impl Stage {
         self.open(staged)?.write_all(bytes).context("write to", &self.site.root).map(|()| staged)
     }
 
-    /// Stages a copy of the file at `source`.
-    pub fn copy(&self, source: &Path) -> Result<Staged> {
+    /// Stages a copy of the file that was seen at `source`.
+    pub fn copy(&self, source: &Path, identity: Identity) -> Result<Staged> {
         let staged = self.allocate();
-        self.site.disk.copy(source, &mut self.open(staged)?).map(|()| staged)
+        match &self.kind {
+            Kind::Folder(folder) => self.site.disk.copy(source, &identity, &mut folder.open(staged)?)?,
+            Kind::Bucket(bucket) => bucket.add_file(staged, source, identity),
+        }
+        Ok(staged)
     }
 
-    /// Stages the file at `source` as a hard link, or where the file system does not allow that, as a copy.
-    pub fn link(&self, source: &Path) -> Result<Staged> {
+    /// The same, but as a hard link if both are on a file system that allows that.
+    pub fn link(&self, source: &Path, identity: Identity) -> Result<Staged> {
         let staged = self.allocate();
-        let link = || Ok(rustix::fs::linkat(CWD, source, &self.folder.0, staged.name(), AtFlags::SYMLINK_FOLLOW)?);
-        self.site.disk.run(Operation::Link, source, link).map(|()| staged).or_else(|_| self.copy(source))
+        match &self.kind {
+            Kind::Folder(folder) if !is_remote(source) && folder.link(source, staged).is_ok() => Ok(staged),
+            _ => self.copy(source, identity),
+        }
     }
 
-    /// Takes over a file from another stage, which may be on another file system.
+    /// Takes over a file from another stage, which may be on another file system or store.
     pub fn adopt(&self, from: &Stage, staged: Staged) -> Result<Staged> {
-        let adopted = self.allocate();
-        let rename = || Ok(rustix::fs::renameat(&from.folder.0, staged.name(), &self.folder.0, adopted.name())?);
-        if self.site.disk.run(Operation::Rename, &self.site.root, rename).is_err() {
-            let (mut source, mut copy) = (from.open(staged)?, self.open(adopted)?);
-            let rewound = source.rewind();
-            rewound.and_then(|()| std::io::copy(&mut source, &mut copy)).context("write to", &self.site.root)?;
+        match (&self.kind, &from.kind) {
+            (Kind::Folder(folder), Kind::Folder(other)) => folder.adopt(other, staged, self.allocate()),
+            (_, Kind::Bucket(other)) => other.reveal(staged).and_then(|(path, identity)| self.copy(&path, identity)),
+            (Kind::Bucket(_), Kind::Folder(other)) => {
+                let inode = other.open(staged)?.metadata().context("inspect", &from.path)?.ino();
+                self.copy(&from.path_of(staged), Identity::Inode(inode))
+            }
         }
-        Ok(adopted)
     }
 
-    pub fn remove(&self, staged: Staged) -> Result<()> {
-        let remove = || Ok(rustix::fs::unlinkat(&self.folder.0, staged.name(), AtFlags::empty())?);
-        self.site.disk.run(Operation::Remove, &self.site.root, remove)
-    }
-
-    /// Forces files to the device. This is the slow part of a commit, and is done before any lock is taken.
+    /// Makes files durable. This is the slow part of a commit, and is done before any lock is taken.
     pub fn sync(&self, files: &[Staged]) -> Result<()> {
-        let Site { disk, root } = &self.site;
-        if files.len() >= MANY_SYNCS && disk.sync_file_system(&self.folder.0, root)? {
-            return Ok(());
+        match &self.kind {
+            Kind::Folder(folder) => folder.sync(files),
+            Kind::Bucket(bucket) => bucket.sync(files),
         }
-        files.iter().try_for_each(|staged| {
-            let file = rustix::fs::openat(&self.folder.0, staged.name(), OFlags::CLOEXEC, Mode::empty());
-            disk.sync_file(&file.map_err(std::io::Error::from).context("sync", root)?.into(), root)
-        })
     }
 
     /// Waits until no other transaction on this site has called this and is still running.
     pub fn take_turn(&self) -> Result<()> {
-        let Site { disk, root } = &self.site;
-        let state = rustix::fs::openat(&self.folder.0, "..", OFlags::CLOEXEC, Mode::empty());
-        let lock = Lock(state.map_err(std::io::Error::from).context("open", root)?.into());
-        let holder = || {
-            let (state, stages) = (self.site.state(), names_in(&self.site.state()).unwrap_or_default());
-            let live = |stage: &PathBuf| Lock::is_refused(stage, Access::Shared).unwrap_or(false);
-            let mut stages = stages.iter().map(|name| state.join(name)).filter(live);
-            stages.find_map(|stage| std::fs::read_to_string(stage.join(TURN)).ok()).unwrap_or("another load".into())
-        };
-        lock.take(Access::Exclusive, disk, root, holder)?;
-        *locked(&self.turn) = Some(lock);
-        // The last holder may have died in its commit.
-        let _settled = self.site.lock()?;
-        disk.write(&self.path.join(TURN), this_process().as_bytes())
-    }
-
-    /// Gives the folder up for tidying.
-    pub(super) fn release(&self) {
-        self.released.store(true, Ordering::Relaxed);
-        let _ = self.folder.0.unlock();
-    }
-
-    /// Removes the folder, unless it holds what readers or a recovery still need.
-    pub fn abandon(&self) {
-        if !self.released.swap(true, Ordering::Relaxed) {
-            let _ = self.folder.0.unlock();
-            let _ = self.site.tidy();
+        match &self.kind {
+            Kind::Folder(folder) => folder.take_turn(&self.path),
+            Kind::Bucket(bucket) => bucket.take_turn(),
         }
-        *locked(&self.turn) = None;
+    }
+
+    /// Removes the stage, unless it holds what readers or a recovery still need.
+    pub fn abandon(&self) {
+        match &self.kind {
+            Kind::Folder(folder) => folder.abandon(),
+            Kind::Bucket(bucket) => bucket.abandon(),
+        }
     }
 }
 

@@ -1,16 +1,16 @@
 //! Removes what finished and dead transactions left in a site, as soon as no reader can want it.
 
-use std::fs::{self, Metadata};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use skep_store::{Entry, concurrently, is_remote};
 
 use super::journal::{self, AnyPath, COMMITTED};
 use super::lock::{Access, Lock};
 use super::site::{LOCK, RETRIES, Site, WriteLock};
 use super::stage::STAGE_PREFIX;
-use crate::disk::names_in;
+use crate::disk::Disk;
 use crate::error::{Context, Error, Result};
 
 pub(super) const AFTERWARDS: &str = "afterwards";
@@ -20,7 +20,7 @@ pub(super) const OLD_FOLDER: &str = "folder-";
 const BULKY_ENTRIES: usize = 64;
 
 /// What is left to do when a transaction has ended, kept in its stage for whoever tidies.
-#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Afterwards {
     /// How many levels of the root the transaction created. They go again if it does not commit.
     pub created: usize,
@@ -32,7 +32,7 @@ pub(crate) struct Afterwards {
     pub moved: Vec<Moved>,
 }
 
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Moved {
     path: AnyPath,
     /// Tells the file from one that has since taken its name.
@@ -40,20 +40,31 @@ pub(crate) struct Moved {
 }
 
 impl Moved {
-    pub fn new(path: &Path) -> Result<Self> {
-        Ok(Self { path: AnyPath(path.into()), identity: identity(&fs::metadata(path).context("read", path)?) })
+    pub fn new(path: &Path, found: &Entry) -> Self {
+        Self { path: AnyPath(path.into()), identity: identity(found) }
     }
 
-    pub fn check_present(&self) -> Result<()> {
-        match fs::metadata(&self.path.0) {
-            Ok(now) if identity(&now) == self.identity => Ok(()),
-            _ => Err(Error::Conflict { what: format!("{} was changed or moved", self.path.0.display()) }),
+    fn is_present(&self, disk: &Disk) -> Result<bool> {
+        disk.stores.tree().is(&self.path.0, |now| identity(now) == self.identity).context("inspect", &self.path.0)
+    }
+
+    pub fn check_all_present(files: &[Self], disk: &Disk) -> Result<()> {
+        Self::for_each(files, |file| match file.is_present(disk)? {
+            true => Ok(()),
+            false => Err(Error::Conflict { what: format!("{} was changed or moved", file.path.0.display()) }),
+        })
+    }
+
+    fn for_each(files: &[Self], work: impl Fn(&Self) -> Result<()> + Sync) -> Result<()> {
+        match files.first() {
+            Some(first) if is_remote(&first.path.0) => concurrently(files, work).map(drop),
+            _ => files.iter().try_for_each(work),
         }
     }
 }
 
-fn identity(file: &Metadata) -> (u64, u64, i64, i64) {
-    (file.ino(), file.len(), file.mtime(), file.mtime_nsec())
+fn identity(file: &Entry) -> (u64, u64, i64, i64) {
+    file.stamp(|local| (local.mtime(), local.mtime_nsec()))
 }
 
 impl Afterwards {
@@ -66,7 +77,7 @@ impl Afterwards {
 
     /// It is synced before the intent counts, so it can be torn only in a stage that did not commit.
     fn load(stage: &Path) -> Self {
-        let bytes = fs::read(stage.join(AFTERWARDS)).unwrap_or_default();
+        let bytes = std::fs::read(stage.join(AFTERWARDS)).unwrap_or_default();
         serde_json::from_slice(&bytes).unwrap_or_default()
     }
 }
@@ -80,7 +91,7 @@ struct Ended {
 
 fn ended_stages(site: &Site) -> Result<Vec<Ended>> {
     let mut ended = Vec::new();
-    for name in names_in(&site.state())? {
+    for name in site.disk.names_in(&site.state())? {
         let path = site.state().join(&name);
         if starts_with(&name, STAGE_PREFIX) && !Lock::is_refused(&path, Access::Shared)? {
             ended.push(Ended { committed: path.join(COMMITTED).exists(), afterwards: Afterwards::load(&path), path });
@@ -95,7 +106,7 @@ pub(super) fn is_needed(site: &Site) -> Result<bool> {
 }
 
 fn is_idle(site: &Site) -> Result<bool> {
-    Ok(names_in(&site.state())?.iter().all(|name| name == LOCK))
+    Ok(site.disk.names_in(&site.state())?.iter().all(|name| name == LOCK))
 }
 
 /// Stages with so much in them that others should not have to wait for their removal. Their locks are ours.
@@ -126,7 +137,7 @@ fn remove_ended(site: &Site, bulky: &mut Bulky) -> Result<()> {
     let leased = is_leased(site, &stages)?;
     let mut levels = 0;
     for Ended { path, committed, afterwards } in stages {
-        let names = names_in(&path)?;
+        let names = site.disk.names_in(&path)?;
         if committed {
             remove_moved(site, &afterwards.moved)?;
             if leased && names.iter().any(|name| starts_with(name, OLD_FILE) || starts_with(name, OLD_FOLDER)) {
@@ -158,7 +169,7 @@ fn remove_ended(site: &Site, bulky: &mut Bulky) -> Result<()> {
 
 /// The notes stay, so that whoever finishes an interrupted removal still has them.
 fn empty_stage(site: &Site, stage: &Path) -> Result<()> {
-    let mut names = names_in(stage)?.into_iter().filter(|name| name != AFTERWARDS && name != COMMITTED);
+    let mut names = site.disk.names_in(stage)?.into_iter().filter(|name| name != AFTERWARDS && name != COMMITTED);
     names.try_for_each(|name| site.disk.remove_tree(&stage.join(name)))
 }
 
@@ -172,7 +183,7 @@ fn is_leased(site: &Site, stages: &[Ended]) -> Result<bool> {
     let mut folders = vec![site.root.clone()];
     for stage in stages.iter().filter(|stage| stage.committed) {
         folders.extend(stage.afterwards.leases.iter().map(|root| root.0.clone()));
-        let displaced = names_in(&stage.path)?.into_iter().filter(|name| starts_with(name, OLD_FOLDER));
+        let displaced = site.disk.names_in(&stage.path)?.into_iter().filter(|name| starts_with(name, OLD_FOLDER));
         folders.extend(displaced.map(|name| stage.path.join(name)));
     }
     for folder in folders.iter().filter(|folder| folder.is_dir()) {
@@ -183,8 +194,8 @@ fn is_leased(site: &Site, stages: &[Ended]) -> Result<bool> {
     Ok(false)
 }
 
-fn remove_moved(site: &Site, moved: &[Moved]) -> Result<()> {
-    moved.iter().filter(|file| file.check_present().is_ok()).try_for_each(|file| site.disk.remove_file(&file.path.0))
+pub(super) fn remove_moved(Site { disk, .. }: &Site, moved: &[Moved]) -> Result<()> {
+    Moved::for_each(moved, |file| if file.is_present(disk)? { disk.remove_file(&file.path.0) } else { Ok(()) })
 }
 
 fn starts_with(name: &std::ffi::OsStr, prefix: &str) -> bool {
@@ -193,6 +204,6 @@ fn starts_with(name: &std::ffi::OsStr, prefix: &str) -> bool {
 
 /// Where a file with this inode would be if a commit has displaced it.
 pub(crate) fn displaced_paths(site: &Site, inode: u64) -> Result<Vec<PathBuf>> {
-    let stages = names_in(&site.state())?.into_iter().filter(|name| starts_with(name, STAGE_PREFIX));
+    let stages = site.disk.names_in(&site.state())?.into_iter().filter(|name| starts_with(name, STAGE_PREFIX));
     Ok(stages.map(|stage| site.state().join(stage).join(format!("{OLD_FILE}{inode}"))).collect())
 }

@@ -1,7 +1,7 @@
 //! Creating, changing and dropping databases.
 
 use super::Warehouse;
-use super::tables::check_name;
+use super::tables::{check_name, check_no_secret};
 use crate::catalog::Durability;
 use crate::error::{Error, Result};
 use crate::locked;
@@ -23,7 +23,7 @@ impl Warehouse {
     pub fn new_database(&self, name: &str) -> Database {
         let name = name.to_lowercase();
         Database {
-            location: self.root().join(format!("{name}.db")),
+            location: self.home().join(format!("{name}.db")),
             name,
             comment: None,
             properties: Properties::new(),
@@ -33,6 +33,7 @@ impl Warehouse {
     /// Fails with [`Error::DatabaseExists`].
     pub fn create_database(&self, database: &Database) -> Result<()> {
         check_name("database", &database.name)?;
+        check_no_secret(&database.properties, &Properties::new())?;
         self.change(Durability::Soon, |records| match records.database(&database.name)? {
             Some(_) => Err(Error::DatabaseExists(database.name.clone())),
             None => records.put_database(database),
@@ -43,6 +44,7 @@ impl Warehouse {
     ///
     /// Fails with [`Error::Conflict`] unless the database is still `old`.
     pub fn alter_database(&self, old: &Database, database: &Database) -> Result<()> {
+        check_no_secret(&database.properties, &old.properties)?;
         self.change(Durability::Soon, |records| {
             if records.existing_database(&database.name)? != *old {
                 return Err(Error::Conflict { what: format!("database `{}` was altered", database.name) });
@@ -70,7 +72,7 @@ impl Warehouse {
         let mut update = Update::new(self, true);
         tables.iter().try_for_each(|table| self.remove_files(&mut update, table))?;
         update.commit(
-            |_| Ok(()),
+            |_, _| Ok(()),
             |records| {
                 if records.table_names(name)? != names {
                     return Err(Error::Conflict { what: format!("the tables of database `{name}` changed") });

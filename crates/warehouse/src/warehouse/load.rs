@@ -1,15 +1,16 @@
 //! LOAD DATA: files join a table as they are.
 
-use std::fs::File;
+use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+
+use skep_store::{Entry, Stores, absolute, concurrently, is_hidden, is_remote};
 
 use super::Warehouse;
 use crate::commit::{Action, Change, Moved, NewFile};
 use crate::error::{Context, Error, Result};
 use crate::format::FileFormat;
 use crate::guard::Owner;
-use crate::layout::is_hidden;
 use crate::locked;
 use crate::model::{Partition, Table};
 use crate::transaction::{WriteMode, record_partitions};
@@ -47,12 +48,16 @@ impl Warehouse {
         // Creating the stage also finishes an interrupted load, which may take its sources away.
         let (stage, path) = update.place(table, &partition)?;
         let mut files = Vec::new();
-        for file in source_files(source, &partition)? {
-            let staged = if transfer == Transfer::Copy { stage.copy(&file)? } else { stage.link(&file)? };
-            if transfer == Transfer::Move {
-                check_removable(&file)?;
-                locked(&stage.afterwards).moved.push(Moved::new(&file)?);
-            }
+        let sources = source_files(self.stores(), source, &partition)?;
+        if transfer == Transfer::Move {
+            check_removable(self.stores(), &sources, &update.id)?;
+            locked(&stage.afterwards).moved.extend(sources.iter().map(|(file, found)| Moved::new(file, found)));
+        }
+        for (file, found) in sources {
+            let staged = match transfer {
+                Transfer::Copy => stage.copy(&file, found.identity())?,
+                Transfer::Move => stage.link(&file, found.identity())?,
+            };
             update.guard.spare(&file);
             files.push(NewFile { staged, name: file.file_name().unwrap_or_default().into() });
         }
@@ -63,32 +68,34 @@ impl Warehouse {
         update.changes.push(Change { stage: stage.clone(), path, action });
         update.commit(
             // Of two processes that move the same file, one must lose.
-            |_| locked(&stage.afterwards).moved.iter().try_for_each(Moved::check_present),
+            |_, _| Moved::check_all_present(&locked(&stage.afterwards).moved, self.disk()),
             |records| record_partitions(records, table, &[partition], mode),
         )
     }
 }
 
-fn source_files(source: &Path, partition: &Partition) -> Result<Vec<PathBuf>> {
-    let files = skep_text::expand(std::path::absolute(source).context("find", source)?).map_err(Error::format)?;
+fn source_files(stores: &Stores, source: &Path, partition: &Partition) -> Result<Vec<(PathBuf, Entry)>> {
+    let source = absolute(source).context("find", source)?;
+    let files = stores.tree().expand(&source).context("read", &source)?;
     if files.is_empty() {
         return Err(Error::Invalid(format!("there is no file to load in {}", source.display())));
     }
-    for file in &files {
+    let check = |(file, found): &(PathBuf, Entry)| {
         if file.file_name().is_some_and(is_hidden) {
             let reason = "a table does not read files whose names start with `_` or `.`\nhelp: rename it";
             return Err(Error::Invalid(format!("cannot load {}: {reason}", file.display())));
-        } else if file.is_file() {
-            check_signature(file, partition)?;
         }
-    }
+        if found.is_file() { check_signature(stores, file, found, partition) } else { Ok(()) }
+    };
+    if is_remote(&source) { concurrently(&files, check).map(drop) } else { files.iter().try_for_each(check) }?;
     Ok(files)
 }
 
 /// LOAD DATA converts nothing, so a file of another format would spoil the table.
-fn check_signature(file: &Path, partition: &Partition) -> Result<()> {
+fn check_signature(stores: &Stores, file: &Path, found: &Entry, partition: &Partition) -> Result<()> {
     let mut head = Vec::new();
-    File::open(file).and_then(|open| open.take(5).read_to_end(&mut head)).context("read", file)?;
+    let open = stores.reopen(file, &found.identity());
+    open.and_then(|open| open.take(5).read_to_end(&mut head)).context("read", file)?;
     let (fits, format) = match partition.storage.columnar() {
         Some(FileFormat::Parquet) => (head.starts_with(b"PAR1"), "Parquet"),
         Some(_) => (head.starts_with(b"ORC"), "ORC"),
@@ -104,7 +111,18 @@ fn check_signature(file: &Path, partition: &Partition) -> Result<()> {
     )))
 }
 
-fn check_removable(file: &Path) -> Result<()> {
-    let folder = file.parent().unwrap_or(file);
-    rustix::fs::access(folder, rustix::fs::Access::WRITE_OK).map_err(std::io::Error::from).context("move", file)
+fn check_removable(stores: &Stores, files: &[(PathBuf, Entry)], transaction: &str) -> Result<()> {
+    let mut folders = BTreeSet::new();
+    for (file, folder) in files.iter().map(|(file, _)| (file, file.parent().unwrap_or(file))) {
+        match folders.insert(folder) {
+            false => Ok(()),
+            // A bucket tells only whoever tries, so this deletes a key that does not exist.
+            true if is_remote(file) => {
+                stores.object(&folder.join(transaction)).and_then(|it| it.delete_if(transaction))
+            }
+            true => rustix::fs::access(folder, rustix::fs::Access::WRITE_OK).map_err(std::io::Error::from),
+        }
+        .context("move", file)?;
+    }
+    Ok(())
 }

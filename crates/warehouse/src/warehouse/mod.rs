@@ -2,6 +2,7 @@
 
 mod databases;
 mod load;
+mod mirror;
 mod partitions;
 mod tables;
 
@@ -12,14 +13,14 @@ use std::sync::{Arc, Mutex};
 
 pub use load::Transfer;
 pub use partitions::Discovery;
-use skep_store::Stores;
+use skep_store::{Stores, is_remote};
 pub use tables::MAX_COLUMNS;
 pub(crate) use tables::check_table;
 
-use crate::catalog::{Catalog, Durability, Records};
-use crate::commit::{Access, Lock, Publisher, Renamer, Site, Stage};
+use crate::catalog::{self, Catalog, Durability, Records};
+use crate::commit::{Decider, Site, Stage};
 use crate::disk::{Disk, Observer, resolve};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::locked;
 use crate::model::{Table, TableName};
 
@@ -36,7 +37,8 @@ pub struct Warehouse {
 struct Session {
     root: PathBuf,
     catalog: Catalog,
-    publisher: Box<dyn Publisher>,
+    /// Where new databases and the default one's new tables go, if not into the root.
+    home: Mutex<Option<PathBuf>>,
     swept: AtomicBool,
     pending_mark: Mutex<Option<(String, String)>>,
     temporary_tables: Mutex<BTreeMap<TableName, Table>>,
@@ -47,11 +49,18 @@ struct Session {
 impl Warehouse {
     /// Names a warehouse. Nothing is opened or created until it is needed.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        if is_remote(path.as_ref()) {
+            return Err(Error::Unsupported {
+                what: "a catalog in a bucket".into(),
+                help: "name a local folder, and SET hive.metastore.warehouse.dir=s3://BUCKET/FOLDER for the tables"
+                    .into(),
+            });
+        }
         let root = resolve(path.as_ref())?;
-        let (swept, pending_mark, temporary_tables, scratch) = Default::default();
-        let (catalog, publisher) = (Catalog::new(&root), Box::new(Renamer));
-        let session = Session { root, catalog, publisher, swept, pending_mark, temporary_tables, scratch };
-        Ok(Self { session: Arc::new(session), disk: Disk::default() })
+        let (home, swept, pending_mark, temporary_tables, scratch) = Default::default();
+        let (catalog, disk) = (Catalog::new(&root), Disk { warehouse: Some(root.as_path().into()), ..Disk::default() });
+        let session = Session { root, catalog, home, swept, pending_mark, temporary_tables, scratch };
+        Ok(Self { session: Arc::new(session), disk })
     }
 
     /// Tells `observer` of waits for other processes, and of each change on disk.
@@ -74,6 +83,15 @@ impl Warehouse {
     /// The warehouse's folder.
     pub fn root(&self) -> &Path {
         &self.session.root
+    }
+
+    /// Makes `folder` stand for the warehouse's own as the place of new databases, and of the default one's new tables.
+    pub fn set_home(&self, folder: Option<PathBuf>) {
+        *locked(&self.session.home) = folder;
+    }
+
+    fn home(&self) -> PathBuf {
+        locked(&self.session.home).clone().unwrap_or_else(|| self.root().into())
     }
 
     /// The last value recorded under `key`.
@@ -103,8 +121,18 @@ impl Warehouse {
         &self.session.catalog
     }
 
-    pub(crate) fn publisher(&self) -> &dyn Publisher {
-        &*self.session.publisher
+    /// How an intent in a bucket names this catalog.
+    pub(crate) fn decider(&self) -> Result<Decider> {
+        let create = |records: &Records<'_>| match records.mark(catalog::ID)? {
+            Some(id) => Ok(id),
+            None => {
+                let id = uuid::Uuid::new_v4().simple().to_string();
+                records.set_mark(catalog::ID, Some(&id)).map(|()| id)
+            }
+        };
+        let id =
+            self.mark(catalog::ID)?.map_or_else(|| self.catalog().write(&self.disk, Durability::Now, create), Ok)?;
+        Ok(Decider { folder: self.root().into(), id })
     }
 
     /// Makes a statement's change to the catalog, together with the pending mark.
@@ -125,23 +153,17 @@ impl Warehouse {
         if self.session.swept.swap(true, Ordering::Relaxed) || !self.catalog().is_writable() {
             return;
         }
-        let mut stages = self.catalog().read(|records| records.stages()).unwrap_or_default();
-        stages.retain(|(transaction, root)| {
-            let site = Site { root: root.clone(), disk: self.disk.clone() };
-            let dead = matches!(Lock::is_refused(&Stage::path_in(&site, transaction), Access::Shared), Ok(false));
-            if dead {
-                site.tidy_if_needed();
-            }
-            dead
-        });
+        let stages = self.catalog().read(|records| records.stages()).unwrap_or_default();
+        for (transaction, root) in &stages {
+            Site { root: root.clone(), disk: self.disk.clone() }.tidy_after(transaction);
+        }
         self.forget_stages(&stages);
     }
 
     /// Strikes from the catalog those of these transactions' stages that are gone.
     pub(crate) fn forget_stages(&self, stages: &[(String, PathBuf)]) {
         let is_gone = |(transaction, root): &&(String, PathBuf)| {
-            let site = Site { root: root.clone(), disk: Disk::unobserved(self.stores()) };
-            !Stage::path_in(&site, transaction).exists() && !site.needs_tidying()
+            Site { root: root.clone(), disk: Disk::unobserved(self.stores()) }.is_clear_of(transaction)
         };
         let gone: Vec<_> = stages.iter().filter(is_gone).collect();
         if !gone.is_empty() {

@@ -2,18 +2,20 @@
 
 use std::collections::HashSet;
 
+use skep_store::{Tree, concurrently, is_remote};
+
 use super::Warehouse;
+use super::tables::check_no_secret;
 use crate::catalog::{Durability, Records};
 use crate::commit::{Action, Change, Site};
-use crate::disk::{inspect, names_in};
-use crate::error::{Error, Result};
+use crate::error::{Context, Error, Result};
 use crate::guard::Owner;
 use crate::listing::partition_folders;
 use crate::model::{Partition, PartitionValues, Table, TableKind};
 use crate::update::{Update, check_unchanged};
 
 /// How the folders of a table differ from the catalog. Both lists are sorted by name.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Discovery {
     /// Folders that are not partitions yet.
     pub unregistered: Vec<Partition>,
@@ -42,7 +44,8 @@ impl Warehouse {
             return Ok(());
         }
         check_partitioned(table)?;
-        let mut added = Vec::new();
+        let (mut added, tree) = (Vec::new(), self.stores().tree());
+        preload(&tree, table, partitions)?;
         self.change(Durability::Soon, |records| {
             check_unchanged(records, table)?;
             let mut names = HashSet::new();
@@ -57,12 +60,19 @@ impl Warehouse {
             records.put_partitions(table, &added)
         })?;
         // Scripts put files into the new folders. A partition without one is merely empty.
-        added.iter().for_each(|partition| drop(self.disk.create_folders(&partition.location)));
+        let folders = added.iter().map(|partition| &partition.location);
+        let (remote, local): (Vec<_>, Vec<_>) = folders.partition(|folder| is_remote(folder));
+        local.iter().for_each(|folder| drop(self.disk.create_folders(folder)));
+        let _ = concurrently(&remote, |folder| match tree.entry(folder)? {
+            Some(_) => Ok(()),
+            None => self.stores().object(folder)?.mark_folder(),
+        });
         Ok(())
     }
 
     /// Replaces the location and storage of a partition. Fails with [`Error::Conflict`] unless it is still `old`.
     pub fn alter_partition(&self, table: &Table, old: &Partition, new: &Partition) -> Result<()> {
+        check_no_secret(&new.storage.serde_properties, &old.storage.serde_properties)?;
         self.change(Durability::Soon, |records| {
             check_unchanged(records, table)?;
             check_same(table, &existing(records, table, &new.values)?, old)?;
@@ -86,7 +96,7 @@ impl Warehouse {
         if table.kind == TableKind::Managed && old.location == table.partition(from.to_vec()).location {
             new.location = table.partition(to.to_vec()).location;
             let ((stage, path), (_, destination)) = (update.place(table, &old)?, update.place(table, &new)?);
-            if inspect(&destination)?.is_some() && !names_in(&destination)?.is_empty() {
+            if !self.disk.names_in(&destination)?.is_empty() {
                 let reason =
                     format!("the partition cannot move to {}: that folder is not empty", destination.display());
                 return Err(Error::Invalid(reason));
@@ -96,7 +106,7 @@ impl Warehouse {
             update.changes.push(Change { stage, path, action: Action::MoveTo(destination) });
         }
         update.commit(
-            |_| Ok(()),
+            |_, _| Ok(()),
             |records| {
                 check_unchanged(records, table)?;
                 check_same(table, &look_up(records)?, &old)?;
@@ -120,7 +130,7 @@ impl Warehouse {
         }
         let mut update = Update::new(self, true);
         partitions.iter().try_for_each(|partition| update.empty(table, partition, Action::Remove))?;
-        update.commit(|_| Ok(()), delete)?;
+        update.commit(|_, _| Ok(()), delete)?;
         self.remove_empty_parents(table, &partitions);
         Ok(())
     }
@@ -138,7 +148,7 @@ impl Warehouse {
         };
         let mut update = Update::new(self, !table.temporary);
         partitions.iter().try_for_each(|partition| update.empty(table, partition, Action::Replace(Vec::new())))?;
-        update.commit(|_| Ok(()), |records| check_unchanged(records, table))
+        update.commit(|_, _| Ok(()), |records| check_unchanged(records, table))
     }
 
     /// Compares the table's folders with the catalog, for MSCK. Changes nothing.
@@ -147,14 +157,20 @@ impl Warehouse {
             return Ok(Discovery::default());
         }
         let compare = || {
-            let (known, mut unregistered) = (self.partitions(table)?, partition_folders(table)?);
+            let tree = self.stores().tree();
+            let (known, mut unregistered) = (self.partitions(table)?, partition_folders(&tree, table)?);
             let values: HashSet<_> = known.iter().map(|partition| &partition.values).collect();
             let locations: HashSet<_> = known.iter().map(|partition| &partition.location).collect();
             unregistered.retain(|found| !values.contains(&found.values) && !locations.contains(&found.location));
-            let missing = known.into_iter().filter(|partition| !partition.location.exists()).collect();
+            preload(&tree, table, &known)?;
+            let mut missing = Vec::new();
+            for partition in known {
+                let exists = tree.is(&partition.location, |_| true).context("inspect", &partition.location)?;
+                missing.extend((!exists).then_some(partition));
+            }
             Ok(Discovery { unregistered, missing })
         };
-        Site::new(&table.location, &self.disk)?.read(compare)?.0
+        Site::new(&table.location, &self.disk)?.read(compare).map(|(found, _)| found)
     }
 
     fn those_that_exist(&self, table: &Table, partitions: &[PartitionValues]) -> Result<Vec<Partition>> {
@@ -168,11 +184,17 @@ impl Warehouse {
     fn remove_empty_parents(&self, table: &Table, partitions: &[Partition]) {
         let inside = |folder: &&std::path::Path| folder.starts_with(&table.location) && *folder != table.location;
         let parents = partitions.iter().flat_map(|partition| partition.location.ancestors().skip(1).take_while(inside));
-        let parents: Vec<_> = parents.collect();
+        let parents: Vec<_> = parents.filter(|folder| !is_remote(folder)).collect();
         let Some(site) = Site::new(&table.location, &self.disk).ok().filter(|_| !parents.is_empty()) else { return };
         // Sharing the lock keeps out a commit that counts on such a folder.
-        let _ = site.read(|| parents.iter().for_each(|folder| drop(self.disk.remove_if_empty(folder))));
+        let _ = site
+            .read(|| Ok::<_, Error>(parents.iter().filter(|folder| self.disk.remove_if_empty(folder).is_ok()).count()));
     }
+}
+
+fn preload(tree: &Tree, table: &Table, partitions: &[Partition]) -> Result<()> {
+    let folders: Vec<_> = partitions.iter().map(|partition| partition.location.as_path()).collect();
+    tree.preload_all(&table.location, &folders).context("list the partitions of", &table.location)
 }
 
 fn check_partitioned(table: &Table) -> Result<()> {

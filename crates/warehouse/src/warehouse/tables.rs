@@ -1,16 +1,17 @@
 //! Creating, changing, renaming and dropping tables and views.
 
-use std::collections::{BTreeSet, HashSet};
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use skep_store::{Entry, is_remote, is_secret};
 
 use super::Warehouse;
+use super::mirror::mirror;
 use crate::catalog::{Durability, Records};
-use crate::commit::{Action, Change, NewFile, SOURCES, STATE, Site, Stage};
-use crate::disk::names_in;
+use crate::commit::{Action, STATE, Site, Stage};
 use crate::error::{Context, Error, Result};
 use crate::locked;
-use crate::model::{Partition, Table, TableKind, TableName};
+use crate::model::{Partition, Properties, Table, TableKind, TableName};
 use crate::update::{Update, check_unchanged, site_of};
 
 /// The most columns that a table may have.
@@ -47,7 +48,8 @@ impl Warehouse {
         check_name("table", &name.table)?;
         let database = self.catalog().read(|records| records.existing_database(&name.database))?;
         if !temporary {
-            return Ok(database.location.join(&name.table));
+            let folder = if database.location == self.root() { self.home() } else { database.location };
+            return Ok(folder.join(&name.table));
         }
         let mut scratch = locked(&self.session.scratch);
         let stage = match &mut *scratch {
@@ -67,6 +69,10 @@ impl Warehouse {
         match table.kind {
             TableKind::Managed => self.disk.create_folders(&table.location)?,
             // Its folder may be somebody else's to create.
+            TableKind::External if is_remote(&table.location) => {
+                self.stores().tree().entry(&table.location).context("reach", &table.location)?;
+                drop(self.disk.create_folders(&table.location));
+            }
             TableKind::External => drop(self.disk.create_folders(&table.location)),
             TableKind::View(_) => {}
         }
@@ -82,6 +88,7 @@ impl Warehouse {
     pub(crate) fn check_new(&self, table: &Table) -> Result<()> {
         check_name("table", &table.name.table)?;
         check_table(table)?;
+        check_no_secret(&table.storage.properties(table), &Properties::new())?;
         self.check_vacant(&table.name, table.temporary)
     }
 
@@ -104,6 +111,7 @@ impl Warehouse {
     /// Fails with [`Error::Conflict`] unless `old` is still the definition, so that nobody else's change is lost.
     pub fn alter_table(&self, old: &Table, table: &Table) -> Result<()> {
         check_table(table)?;
+        check_no_secret(&table.storage.properties(table), &old.storage.properties(old))?;
         if table.temporary {
             return self.existing_table(&table.name).map(|_| self.put_temporary(table));
         }
@@ -137,12 +145,12 @@ impl Warehouse {
         if new.location == old.location {
             return self.change(Durability::Soon, |records| record_rename(records, &old, &new));
         }
-        // The new folder gets hard links and the old one is dropped, so each is an ordinary commit in its own site.
+        // The new folder gets hard links or copies, and the old one is dropped, so each is an ordinary commit in its own site.
         let mut update = Update::new(self, true);
         let (source, destination) = (update.stage(&old.location)?, update.stage(&new.location)?);
         update.empty(&old, &old.partition(Vec::new()), Action::Remove)?;
         update.commit(
-            |changes| mirror(&source.site, &destination).map(|mirrored| changes.extend(mirrored)),
+            |changes, tree| mirror(tree, &source.site, &destination).map(|mirrored| changes.extend(mirrored)),
             |records| record_rename(records, &old, &new),
         )
     }
@@ -157,7 +165,7 @@ impl Warehouse {
         if table.kind == TableKind::Managed {
             let mut update = Update::new(self, !table.temporary);
             self.remove_files(&mut update, &table)?;
-            update.commit(|_| Ok(()), delete)?;
+            update.commit(|_, _| Ok(()), delete)?;
         } else {
             self.change(Durability::Soon, delete)?;
         }
@@ -167,7 +175,8 @@ impl Warehouse {
 
     /// Adds the removal of a managed table's folders to `update`.
     pub(super) fn remove_files(&self, update: &mut Update, table: &Table) -> Result<()> {
-        if table.kind != TableKind::Managed || table.location.is_file() {
+        let is_file = || self.stores().tree().is(&table.location, Entry::is_file).context("inspect", &table.location);
+        if table.kind != TableKind::Managed || is_file()? {
             return Ok(());
         }
         let elsewhere = |partition: &Partition| site_of(table, partition).0 != table.location;
@@ -192,42 +201,6 @@ fn record_rename(records: &Records<'_>, old: &Table, new: &Table) -> Result<()> 
     records.put_partitions(new, &partitions)
 }
 
-/// Stages links to everything in `source`, and gives the changes that put them into the empty site of `stage`.
-fn mirror(source: &Site, stage: &Arc<Stage>) -> Result<Vec<Change>> {
-    let root = &stage.site.root;
-    if names_in(root)?.iter().any(|name| name != STATE) {
-        return Err(Error::Invalid(format!("the table cannot move to {}: that folder is not empty", root.display())));
-    }
-    let (mut files, mut made) = (Vec::new(), BTreeSet::new());
-    for name in names_in(&source.root)?.into_iter().filter(|name| name != STATE) {
-        let staged = stage.allocate();
-        mirror_tree(stage, &source.root.join(&name), &stage.path_of(staged), &mut made)?;
-        files.push(NewFile { staged, name });
-    }
-    let mut changes = vec![Change { stage: stage.clone(), path: root.clone(), action: Action::Add(files) }];
-    if source.state().join(SOURCES).exists() {
-        let staged = stage.link(&source.state().join(SOURCES))?;
-        made.insert(stage.path_of(staged));
-        let action = Action::Put(staged);
-        changes.push(Change { stage: stage.clone(), path: stage.site.state().join(SOURCES), action });
-    }
-    // The old names go with the commit, so every new one must be durable by then.
-    stage.site.disk.sync(&made).map(|()| changes)
-}
-
-fn mirror_tree(stage: &Stage, from: &Path, to: &Path, made: &mut BTreeSet<PathBuf>) -> Result<()> {
-    let disk = &stage.site.disk;
-    made.insert(to.into());
-    if from.is_symlink() {
-        disk.symlink(&from.read_link().context("read", from)?, to)
-    } else if from.is_dir() {
-        disk.create_folder(to)?;
-        names_in(from)?.iter().try_for_each(|name| mirror_tree(stage, &from.join(name), &to.join(name), made))
-    } else {
-        disk.rename(&stage.path_of(stage.link(from)?), to)
-    }
-}
-
 /// A name becomes a folder, so it has only letters, digits and underscores, as in Hive.
 pub(super) fn check_name(what: &str, name: &str) -> Result<()> {
     let plain = name.chars().all(|c| c.is_alphanumeric() || c == '_');
@@ -235,6 +208,16 @@ pub(super) fn check_name(what: &str, name: &str) -> Result<()> {
         return Ok(());
     }
     Err(Error::Invalid(format!("`{name}` cannot name a {what}\nhelp: use 1 to 250 letters, digits and underscores")))
+}
+
+/// The catalog is no place for credentials, and skep would not heed them there.
+pub(super) fn check_no_secret(properties: &Properties, before: &Properties) -> Result<()> {
+    match properties.iter().find(|&(key, value)| is_secret(key) && before.get(key) != Some(value)) {
+        Some((key, _)) => {
+            Err(Error::Invalid(format!("`{key}` is not kept in the catalog\nhelp: SET it in the init file")))
+        }
+        None => Ok(()),
+    }
 }
 
 pub(crate) fn check_table(table: &Table) -> Result<()> {

@@ -11,10 +11,9 @@ mod worker;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
-use std::time::SystemTime;
 
 use encoding::Encoding;
-use output::Output;
+use output::{Closed, Output, unique_prefix};
 pub use receipt::Receipt;
 use serde::{Deserialize, Serialize};
 use spill::Spill;
@@ -65,6 +64,8 @@ pub(crate) struct Assignment {
     pub is_export: bool,
     /// Rows for these partitions are written as those are stored, and all others as the table is.
     pub kept: Vec<Partition>,
+    /// If the table is in a bucket, the partitions that have a location of their own.
+    pub placed: Vec<PartitionValues>,
 }
 
 /// An index into a writer's outputs.
@@ -76,6 +77,7 @@ pub struct PartitionedWriter {
     static_values: PartitionValues,
     options: WriteOptions,
     is_export: bool,
+    placed: HashSet<PartitionValues>,
     stage: Arc<Stage>,
     encoding: Arc<Encoding>,
     /// For the partitions that are stored otherwise than the table.
@@ -114,7 +116,7 @@ impl std::fmt::Debug for PartitionedWriter {
 
 impl PartitionedWriter {
     pub(crate) fn new(assignment: Assignment, options: WriteOptions, stage: Arc<Stage>) -> Result<Self> {
-        let Assignment { table, static_values, is_export, kept } = assignment;
+        let Assignment { table, static_values, is_export, kept, placed } = assignment;
         let encoding = Arc::new(Encoding::new(&table, &table.storage, &options, is_export)?);
         let mut other_encodings = HashMap::new();
         for alike in kept.chunk_by(|a, b| a.storage == b.storage) {
@@ -129,6 +131,7 @@ impl PartitionedWriter {
             static_values,
             options,
             is_export,
+            placed: placed.into_iter().collect(),
             stage,
             encoding,
             other_encodings,
@@ -187,7 +190,10 @@ impl PartitionedWriter {
             help: "partition by a coarser value, such as the day; the partition columns come last in the SELECT",
         })?;
         let encoding = self.other_encodings.get(&values).unwrap_or(&self.encoding).clone();
-        outputs.all.push(Arc::new(Output::new(values, bucket, encoding)));
+        let goes_straight =
+            self.stage.bucket().is_some() && !self.is_export && bucket.is_none() && !self.placed.contains(&values);
+        let folder = goes_straight.then(|| self.stage.site.root.join(&key.0));
+        outputs.all.push(Arc::new(Output::new(values, bucket, encoding, folder)));
         outputs.ids.insert(key, id);
         Ok(id)
     }
@@ -198,7 +204,9 @@ impl PartitionedWriter {
 
     /// Leaves the file of an output that has lost its lane open for more rows, unless too many are.
     fn set_aside(&self, output: &Output) -> Result<()> {
-        let crowded = self.waiting_files.fetch_add(1, Ordering::Relaxed) >= MAX_WAITING_FILES;
+        let buffered = self.stage.bucket().map_or(0, |bucket| bucket.buffered.load(Ordering::Relaxed));
+        let crowded = self.waiting_files.fetch_add(1, Ordering::Relaxed) >= MAX_WAITING_FILES
+            || buffered > self.options.memory / 4;
         if crowded && output.bucket.is_none() { output.close() } else { Ok(()) }
     }
 
@@ -210,23 +218,23 @@ impl PartitionedWriter {
         self.spill.drain(self)
     }
 
-    /// Completes and names all files. `transaction` makes the names unique.
-    pub(crate) fn finish(&self, transaction: &str) -> Result<Finished> {
+    /// Completes and names all files.
+    pub(crate) fn finish(&self) -> Result<Finished> {
         self.drain()?;
         self.register_empty_outputs()?;
         let mut finished = Finished { rows: self.rows(), bytes: 0, partitions: BTreeMap::new() };
-        // The time comes first, so that files are read in the order in which they were written.
-        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros();
+        let prefix = unique_prefix(&self.stage.transaction);
         for output in std::mem::take(&mut *locked(&self.outputs)).all {
             let files = finished.partitions.entry(output.values.clone()).or_default();
-            for (number, (staged, size)) in
+            for (number, Closed { staged, size, name }) in
                 (0..).zip(output.finish(&self.stage, self.is_export || output.bucket.is_some())?)
             {
                 let stem = match output.bucket.or(self.is_export.then_some(number)) {
                     Some(task) => format!("{task:06}_0"),
-                    None => format!("part-{now:016}-{transaction}-{number:05}"),
+                    None => format!("{prefix}-{number:05}"),
                 };
-                files.push(NewFile { staged, name: format!("{stem}{}", output.encoding.extension()).into() });
+                let name = name.unwrap_or_else(|| format!("{stem}{}", output.encoding.extension()));
+                files.push(NewFile { staged, name: name.into() });
                 finished.bytes += size;
             }
         }

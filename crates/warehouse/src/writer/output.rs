@@ -1,6 +1,10 @@
 //! The files of one partition, or of one of its buckets, to which all threads add their chunks.
 
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
 
 use super::encoding::{Chunk, Encoding, FileWriter};
 use super::sink::Sink;
@@ -13,25 +17,42 @@ pub(super) struct Output {
     pub values: PartitionValues,
     pub bucket: Option<u32>,
     pub encoding: Arc<Encoding>,
+    /// The folder in a bucket to which the files go straight, under unique names.
+    folder: Option<PathBuf>,
     files: Mutex<Files>,
+}
+
+/// A complete file.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Closed {
+    pub staged: Staged,
+    pub size: u64,
+    /// The name under which it was uploaded, if it cannot get another.
+    pub name: Option<String>,
+}
+
+/// How the name of a file starts that is no bucket and no export. The time comes first, so that files are read in the
+/// order in which they were written.
+pub(super) fn unique_prefix(transaction: &str) -> String {
+    format!("part-{:016}-{transaction}", SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros())
 }
 
 #[derive(Default)]
 struct Files {
     open: Option<Box<OpenFile>>,
-    /// With their sizes.
-    closed: Vec<(Staged, u64)>,
+    closed: Vec<Closed>,
 }
 
 struct OpenFile {
     staged: Staged,
+    name: Option<String>,
     sink: Sink,
     writer: FileWriter,
 }
 
 impl Output {
-    pub fn new(values: PartitionValues, bucket: Option<u32>, encoding: Arc<Encoding>) -> Self {
-        Self { values, bucket, encoding, files: Mutex::default() }
+    pub fn new(values: PartitionValues, bucket: Option<u32>, encoding: Arc<Encoding>, folder: Option<PathBuf>) -> Self {
+        Self { values, bucket, encoding, folder, files: Mutex::default() }
     }
 
     /// Adds a chunk to the open file, or to a new one if that would pass `file_size`. A bucket is always one file.
@@ -51,12 +72,15 @@ impl Output {
 
     fn start(&self, stage: &Arc<Stage>) -> Result<Box<OpenFile>> {
         let staged = stage.allocate();
-        let sink = Sink::new(stage, staged);
-        Ok(Box::new(OpenFile { staged, writer: self.encoding.start_file(sink.clone())?, sink }))
+        let name = |_| format!("{}-{}{}", unique_prefix(&stage.transaction), staged.name(), self.encoding.extension());
+        let name = self.folder.as_ref().map(name);
+        let key = self.folder.as_ref().zip(name.as_ref()).map(|(folder, name)| folder.join(name));
+        let sink = Sink::new(stage, staged, key.as_deref())?;
+        Ok(Box::new(OpenFile { staged, name, writer: self.encoding.start_file(sink.clone())?, sink }))
     }
 
     /// Adds complete files that another process has staged.
-    pub fn adopt(&self, files: Vec<(Staged, u64)>) {
+    pub fn adopt(&self, files: Vec<Closed>) {
         locked(&self.files).closed.extend(files);
     }
 
@@ -65,8 +89,8 @@ impl Output {
         locked(&self.files).close()
     }
 
-    /// Closes the open file and gives all files with their sizes. With `required`, there is at least an empty one.
-    pub fn finish(&self, stage: &Arc<Stage>, required: bool) -> Result<Vec<(Staged, u64)>> {
+    /// Closes the open file and gives all files. With `required`, there is at least an empty one.
+    pub fn finish(&self, stage: &Arc<Stage>, required: bool) -> Result<Vec<Closed>> {
         let mut files = locked(&self.files);
         if required && files.open.is_none() && files.closed.is_empty() {
             files.open = Some(self.start(stage)?);
@@ -79,7 +103,7 @@ impl Files {
     fn close(&mut self) -> Result<()> {
         if let Some(open) = self.open.take() {
             open.writer.finish()?;
-            self.closed.push((open.staged, open.sink.rest()?));
+            self.closed.push(Closed { staged: open.staged, size: open.sink.close()?, name: open.name });
         }
         Ok(())
     }

@@ -4,8 +4,10 @@ use std::sync::Mutex;
 use std::sync::atomic::Ordering;
 
 use serde::{Deserialize, Serialize};
+use skep_store::Upload;
 
 use super::PartitionedWriter;
+use super::output::Closed;
 use crate::commit::Staged;
 use crate::error::{Error, Result};
 use crate::locked;
@@ -19,6 +21,8 @@ pub struct Receipt {
     guest: u64,
     rows: u64,
     outputs: Vec<Delivery>,
+    /// In a bucket, what it takes to complete each file.
+    uploads: Vec<(Staged, Upload)>,
 }
 
 /// The files of one partition or bucket.
@@ -27,8 +31,7 @@ struct Delivery {
     values: PartitionValues,
     bucket: Option<u32>,
     extension: String,
-    /// With their sizes.
-    files: Vec<(Staged, u64)>,
+    files: Vec<Closed>,
 }
 
 impl Receipt {
@@ -56,12 +59,13 @@ impl PartitionedWriter {
         }
         // The commit cannot sync what lies in this machine's cache.
         let files = outputs.iter().flat_map(|output| &output.files);
-        self.stage.sync(&files.map(|(staged, _)| *staged).collect::<Vec<_>>())?;
-        Ok(Receipt { principal, guest, rows: self.rows(), outputs })
+        self.stage.sync(&files.map(|file| file.staged).collect::<Vec<_>>())?;
+        let uploads = self.stage.bucket().map(|bucket| bucket.hand_over()).transpose()?.unwrap_or_default();
+        Ok(Receipt { principal, guest, rows: self.rows(), outputs, uploads })
     }
 
     /// Takes the files as if they had been written here. After a failure the writer cannot be committed.
-    pub(crate) fn adopt(&self, Receipt { guest, rows, outputs, .. }: Receipt) -> Result<()> {
+    pub(crate) fn adopt(&self, Receipt { guest, rows, outputs, uploads, .. }: Receipt) -> Result<()> {
         if !locked(&self.adopted).insert(guest) {
             return Err(Error::Invalid("this receipt has been adopted before".into()));
         }
@@ -72,6 +76,9 @@ impl PartitionedWriter {
                 return Err(Error::Invalid("a task wrote its files with other settings than the statement's".into()));
             }
             output.adopt(files);
+        }
+        if let Some(bucket) = self.stage.bucket() {
+            uploads.into_iter().for_each(|(staged, upload)| bucket.add_upload(staged, upload));
         }
         self.rows.fetch_add(rows, Ordering::Relaxed);
         self.unfinished.fetch_sub(1, Ordering::SeqCst);

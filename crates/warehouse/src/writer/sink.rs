@@ -1,8 +1,13 @@
-//! A staged file that holds a descriptor only while it is being written, as partitions may outnumber descriptors.
+//! A staged file. A local one holds a descriptor only while it is being written, as partitions may outnumber
+//! descriptors. One for a bucket is uploaded as it grows.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
+use std::path::Path;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
+
+use skep_store::Uploader;
 
 use crate::commit::{Stage, Staged};
 use crate::disk::start_write_back;
@@ -20,23 +25,34 @@ struct State {
     stage: Arc<Stage>,
     staged: Staged,
     file: Option<BufWriter<File>>,
+    upload: Option<Uploader>,
     size: u64,
     /// The size at which write-back was last started.
     written_back: u64,
 }
 
 impl Sink {
-    pub fn new(stage: &Arc<Stage>, staged: Staged) -> Self {
-        Self(Arc::new(Mutex::new(State { stage: stage.clone(), staged, file: None, size: 0, written_back: 0 })))
+    /// In a bucket, the file is uploaded to `key`, or without one into the stage.
+    pub fn new(stage: &Arc<Stage>, staged: Staged, key: Option<&Path>) -> Result<Self> {
+        let object = |_| stage.site.disk.object(key.unwrap_or(&stage.path_of(staged)));
+        let upload = stage.bucket().map(object).transpose()?.map(|object| object.uploader());
+        let state = State { stage: stage.clone(), staged, file: None, upload, size: 0, written_back: 0 };
+        Ok(Self(Arc::new(Mutex::new(state))))
     }
 
     pub fn append(&self, bytes: &[u8]) -> Result<()> {
-        let State { stage, staged, file, size, .. } = &mut *locked(&self.0);
+        let State { stage, staged, file, upload, size, .. } = &mut *locked(&self.0);
+        *size += bytes.len() as u64;
+        if let Some((upload, bucket)) = upload.as_mut().zip(stage.bucket()) {
+            bucket.buffered.fetch_sub(upload.buffered(), Relaxed);
+            let written = upload.write_all(bytes);
+            bucket.buffered.fetch_add(upload.buffered(), Relaxed);
+            return written.context("write to", &stage.site.root);
+        }
         let file = match file {
             Some(file) => file,
             None => file.insert(BufWriter::with_capacity(64 << 10, stage.open(*staged)?)),
         };
-        *size += bytes.len() as u64;
         file.write_all(bytes).context("write to", &stage.site.root)
     }
 
@@ -51,6 +67,17 @@ impl Sink {
             }
         }
         Ok(*size)
+    }
+
+    /// Ends the file, and returns its size.
+    pub fn close(&self) -> Result<u64> {
+        let size = self.rest()?;
+        let State { stage, staged, upload, .. } = &mut *locked(&self.0);
+        if let Some((upload, bucket)) = upload.take().zip(stage.bucket()) {
+            bucket.buffered.fetch_sub(upload.buffered(), Relaxed);
+            bucket.add_closing(*staged, upload.close().context("write to", &stage.site.root)?);
+        }
+        Ok(size)
     }
 }
 

@@ -145,11 +145,7 @@ impl Spill {
     fn file(&self, writer: &PartitionedWriter) -> Result<Arc<File>> {
         match &mut *locked(&self.file) {
             Some(file) => Ok(file.clone()),
-            none => {
-                let staged = writer.stage.allocate();
-                let file = writer.stage.open(staged)?;
-                writer.stage.remove(staged).map(|()| none.insert(Arc::new(file)).clone())
-            }
+            none => Ok(none.insert(Arc::new(writer.stage.scratch()?)).clone()),
         }
     }
 

@@ -13,11 +13,11 @@ mod tail;
 mod time;
 mod values;
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use skep_types::Column;
+use skep_types::file::OpenFile;
 use skep_types::read::{Batches, Cause, ColumnarFile, Description, Projection, ReadError, Request};
 
 use part::{Part, PartReader};
@@ -34,8 +34,8 @@ pub struct OrcFile {
 }
 
 /// Reads and checks the footer of `file`. Errors call it `name`.
-pub fn open(file: File, name: &Path) -> Result<OrcFile, ReadError> {
-    let tail = Tail::read(file).map_err(|cause| cause.in_file(name))?;
+pub fn open(file: impl Into<OpenFile>, name: &Path) -> Result<OrcFile, ReadError> {
+    let tail = Tail::read(file.into()).map_err(|cause| cause.in_file(name))?;
     Ok(OrcFile { name: name.to_owned(), parts: part::parts(&tail.footer), tail: Arc::new(tail) })
 }
 

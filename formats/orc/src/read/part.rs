@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch};
+use skep_types::file::Prefetched;
 use skep_types::read::{Cause, Projection};
 
 use super::column::{ColumnReader, read_nulls};
@@ -95,11 +96,18 @@ impl PartReader {
     }
 }
 
+/// The ids of the needed columns, and of all that is nested in them.
+fn needed_ids(tail: &Tail, projection: &Projection) -> impl Iterator<Item = u32> {
+    let end = column_id(tail.footer.types.len());
+    projection
+        .needed()
+        .iter()
+        .flat_map(move |&column| tail.ids[column]..tail.ids.get(column + 1).copied().unwrap_or(end))
+}
+
 /// How many of a stripe's rows fill [`BATCH_BYTES`], going by its statistics.
 fn affordable_rows(tail: &Tail, stripe: usize, projection: &Projection) -> usize {
-    let end = column_id(tail.footer.types.len());
-    let within = |&column: &usize| tail.ids[column]..tail.ids.get(column + 1).copied().unwrap_or(end);
-    let recorded = projection.needed().iter().flat_map(within).filter_map(|id| tail.stripe_statistics(stripe, id));
+    let recorded = needed_ids(tail, projection).filter_map(|id| tail.stripe_statistics(stripe, id));
     let sizes = recorded.map(|recorded| {
         let text = recorded.string_statistics.as_ref().and_then(|strings| strings.sum);
         let bytes = text.or_else(|| recorded.binary_statistics.as_ref()?.sum).unwrap_or(0);
@@ -133,16 +141,23 @@ struct Cursor {
     /// Marks the rows that are NULL as a whole, which Hive never writes.
     present: Option<Bits>,
     columns: Vec<ColumnReader>,
+    _prefetched: Prefetched,
 }
 
 impl Cursor {
     fn new(stripe: &Stripe, projection: &Projection) -> Result<Self, Cause> {
         let tail = &stripe.tail;
+        let _prefetched = stripe.prefetch(needed_ids(tail, projection));
         let reader = |&column: &usize| {
             ColumnReader::new(stripe, tail.ids[column], &tail.columns[column].ty, projection.as_dictionary(column))
         };
         let present = stripe.present(0).filter(|_| tail.ids != [0]);
-        Ok(Self { row: 0, present, columns: projection.needed().iter().map(reader).collect::<Result<_, _>>()? })
+        Ok(Self {
+            row: 0,
+            present,
+            columns: projection.needed().iter().map(reader).collect::<Result<_, _>>()?,
+            _prefetched,
+        })
     }
 
     /// Reads up to `limit` rows, stopping at row `end`.

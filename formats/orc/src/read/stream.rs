@@ -1,11 +1,10 @@
 //! Reads a range of the file a block at a time, so that memory does not grow with the stripe.
 
-use std::fs::File;
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 use orc_rust::proto::CompressionKind;
+use skep_types::file::OpenFile;
 use skep_types::read::Cause;
 
 use crate::bitpack::SLACK;
@@ -16,7 +15,7 @@ const READ_BYTES: usize = 64 << 10;
 
 /// An open file, and how its streams are compressed.
 pub struct Source {
-    pub file: File,
+    pub file: OpenFile,
     pub compression: CompressionKind,
     pub block_bytes: usize,
 }
@@ -63,7 +62,7 @@ impl Window {
     }
 
     /// Appends up to `count` bytes from the front of `unread`.
-    fn load(&mut self, file: &File, unread: &mut Range<u64>, count: usize) -> Result<(), Cause> {
+    fn load(&mut self, file: &OpenFile, unread: &mut Range<u64>, count: usize) -> Result<(), Cause> {
         let count = count.min((unread.end - unread.start).try_into().unwrap_or(usize::MAX));
         self.append(|bytes| {
             let start = bytes.len();

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use orc_rust::proto::column_encoding::Kind as Encoding;
 use orc_rust::proto::{self, stream::Kind};
+use skep_types::file::Prefetched;
 use skep_types::read::Cause;
 
 use super::runs::{Bits, Integers, Runs};
@@ -61,6 +62,13 @@ impl Stripe {
     /// Each stream's column id, kind and size.
     pub fn sizes(&self) -> impl Iterator<Item = (u32, i32, u64)> {
         self.streams.iter().map(|(&(id, kind), range)| (id, kind, range.end - range.start))
+    }
+
+    /// Asks in advance for the streams of these column ids.
+    pub fn prefetch(&self, ids: impl Iterator<Item = u32>) -> Prefetched {
+        use Kind::{Data, DictionaryData, Length, Present, RowIndex, Secondary};
+        let kinds = [RowIndex, Present, Data, Length, DictionaryData, Secondary];
+        self.tail.source.file.prefetch(ids.flat_map(|id| kinds.map(|kind| self.range(id, kind))))
     }
 
     pub fn stream(&self, id: u32, kind: Kind) -> InStream {

@@ -1,12 +1,11 @@
 //! The end of a file, which says what is in it. All that it says is checked here, once.
 
-use std::fs::File;
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 use std::sync::{Arc, OnceLock};
 
 use orc_rust::proto::{self, CalendarKind, CompressionKind};
 use prost::Message;
+use skep_types::file::OpenFile;
 use skep_types::read::Cause;
 use skep_types::{Column, HiveType};
 
@@ -48,8 +47,8 @@ pub struct Tail {
 }
 
 impl Tail {
-    pub fn read(file: File) -> Result<Self, Cause> {
-        let length = file.metadata()?.len();
+    pub fn read(file: OpenFile) -> Result<Self, Cause> {
+        let length = file.size()?;
         // Hive leaves files of no bytes for empty buckets.
         let (postscript, footer_end) = if length == 0 { Default::default() } else { read_postscript(&file, length)? };
         let source = Arc::new(source(file, &postscript)?);
@@ -93,7 +92,7 @@ pub fn read_message<M: Message + Default>(source: &Arc<Source>, range: Range<u64
 }
 
 /// The postscript and its offset.
-fn read_postscript(file: &File, length: u64) -> Result<(proto::PostScript, u64), Cause> {
+fn read_postscript(file: &OpenFile, length: u64) -> Result<(proto::PostScript, u64), Cause> {
     let mut magic = [0; MAGIC.len()];
     if length >= MAGIC.len() as u64 {
         file.read_exact_at(&mut magic, 0)?;
@@ -115,7 +114,7 @@ fn read_postscript(file: &File, length: u64) -> Result<(proto::PostScript, u64),
     Ok((postscript, start))
 }
 
-fn source(file: File, postscript: &proto::PostScript) -> Result<Source, Cause> {
+fn source(file: OpenFile, postscript: &proto::PostScript) -> Result<Source, Cause> {
     if let [major @ (1..), minor, ..] = postscript.version[..] {
         return Err(Cause::Unsupported(format!("version {major}.{minor} of ORC")));
     }

@@ -11,6 +11,7 @@ use jiff::tz::TimeZone;
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, ParquetMetaDataReader};
 use parquet::file::reader::{ChunkReader, Length};
 use skep_types::Column;
+use skep_types::file::{OpenFile, Prefetched};
 use skep_types::read::{Batches, Cause, ColumnarFile, Description, Projection, ReadError, Request, Statistics};
 
 use super::clock::Clock;
@@ -66,7 +67,7 @@ impl ParquetFile {
     }
 
     /// Reads the footer of a file that is open already. Errors call it `name`.
-    pub fn from_file(file: File, name: &Path) -> std::result::Result<Self, ReadError> {
+    pub fn from_file(file: impl Into<OpenFile>, name: &Path) -> std::result::Result<Self, ReadError> {
         Self::new(name, Source::file(file).map_err(|error| Cause::from(error).in_file(name))?)
     }
 
@@ -104,6 +105,7 @@ impl ParquetFile {
 
         let (metadata, group) = (&footer.metadata, footer.metadata.row_group(part.group));
         let leaves = projection.needed().iter().flat_map(|&index| nodes[index].leaves());
+        let prefetched = self.source.prefetch(leaves.clone().map(|leaf| extent(group.column(leaf))));
         let largest = leaves.map(|leaf| group.column(leaf).uncompressed_size()).max().unwrap_or(0);
         let row_bytes = usize::try_from(largest).unwrap_or(0) / part.group_rows;
         let batch_rows = request.batch_rows.min(BATCH_COLUMN_BYTES / row_bytes.max(1)).max(1);
@@ -118,8 +120,15 @@ impl ParquetFile {
             columns.push((decoder, nodes[index].clone()));
         }
         let (name, clock) = (self.name.clone(), footer.clock.clone());
-        Ok(PartReader { name, clock, projection, columns, rows: part.rows.len(), batch_rows })
+        Ok(PartReader { name, clock, projection, columns, rows: part.rows.len(), batch_rows, _prefetched: prefetched })
     }
+}
+
+/// Where a chunk says that it lies.
+fn extent(chunk: &ColumnChunkMetaData) -> Range<u64> {
+    let start = chunk.dictionary_page_offset().filter(|&offset| offset > 0).unwrap_or(chunk.data_page_offset());
+    let [start, size] = [start, chunk.compressed_size()].map(|number| u64::try_from(number).unwrap_or_default());
+    start..start + size
 }
 
 /// `None` for a column that is left to the parquet crate.
@@ -222,6 +231,7 @@ struct PartReader {
     /// The rows that are left.
     rows: usize,
     batch_rows: usize,
+    _prefetched: Prefetched,
 }
 
 impl PartReader {

@@ -1,13 +1,13 @@
 //! The bytes of a file, which several threads read at once.
 
-use std::fs::File;
 use std::io::{self, BufReader, Read};
-use std::os::unix::fs::FileExt;
+use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
 use parquet::errors::{ParquetError, Result};
 use parquet::file::reader::{ChunkReader, Length};
+use skep_types::file::{OpenFile, Prefetched};
 
 /// Enough for nearly every page header in one read.
 const HEADER_BUFFER: usize = 512;
@@ -15,13 +15,21 @@ const HEADER_BUFFER: usize = 512;
 /// The parquet crate's own reader of files seeks, so threads cannot share it.
 #[derive(Clone, Debug)]
 pub enum Source {
-    File { file: Arc<File>, len: u64 },
+    File { file: Arc<OpenFile>, len: u64 },
     Memory(Bytes),
 }
 
 impl Source {
-    pub fn file(file: File) -> io::Result<Self> {
-        Ok(Self::File { len: file.metadata()?.len(), file: Arc::new(file) })
+    pub fn file(file: impl Into<OpenFile>) -> io::Result<Self> {
+        let file = Arc::new(file.into());
+        Ok(Self::File { len: file.size()?, file })
+    }
+
+    pub fn prefetch(&self, ranges: impl Iterator<Item = Range<u64>>) -> Prefetched {
+        match self {
+            Self::File { file, .. } => file.prefetch(ranges),
+            Self::Memory(_) => None,
+        }
     }
 }
 

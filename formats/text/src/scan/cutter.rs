@@ -3,12 +3,12 @@
 //! Only one thread at a time can do so. For a plain file it therefore just peeks for the end of a line, and leaves the
 //! reading to be done in parallel.
 
-use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+
+use skep_types::file::OpenFile;
 
 use super::framer::{Frame, Framer};
 use super::part;
@@ -27,7 +27,7 @@ pub(super) struct Cutter {
 }
 
 enum Bytes {
-    Plain { file: Arc<File>, at: u64, end: u64 },
+    Plain { file: Arc<OpenFile>, at: u64, end: u64 },
     Stream { reader: Box<dyn Read + Send>, carried: Vec<u8>, ended: bool, from_utf16: bool },
 }
 
@@ -35,7 +35,7 @@ enum Bytes {
 pub(super) struct Claim {
     frame: Frame,
     buffer: Vec<u8>,
-    unread: Option<(Arc<File>, u64)>,
+    unread: Option<(Arc<OpenFile>, u64)>,
     checksummed: bool,
 }
 
@@ -76,8 +76,8 @@ impl Cutter {
             framer.resume(input.skip_lines);
         }
         let packed: Box<dyn Read + Send> = match (input.open)()? {
-            Source::File(mut file) if file.metadata()?.is_file() => {
-                file.metadata()?.modified().into_iter().for_each(|time| framer.written_at(time));
+            Source::File(mut file) if file.is_regular()? => {
+                file.modified().into_iter().for_each(|time| framer.written_at(time));
                 let mut head = [0; codec::HEAD_BYTES];
                 let head = fill(&mut head, |out, done| file.read_at(out, done as u64)).map(|length| &head[..length])?;
                 let charset = Charset::from_mark(head).unwrap_or(framer.charset);
@@ -167,7 +167,7 @@ impl Cutter {
 
 /// Reads the block that `range` starts with.
 pub(super) fn frame_within(
-    file: &File,
+    file: &OpenFile,
     range: Range<u64>,
     framer: &mut Framer,
     buffer: &mut Vec<u8>,
@@ -181,8 +181,9 @@ pub(super) fn frame_within(
 }
 
 /// The length of the block that `range` starts with, if a look at its last bytes can tell.
-fn peek_for_cut(file: &File, Range { start, end }: Range<u64>, framer: &Framer) -> io::Result<Option<usize>> {
-    if !framer.cuts_anywhere() || end - start < framer.block_bytes as u64 {
+fn peek_for_cut(file: &OpenFile, Range { start, end }: Range<u64>, framer: &Framer) -> io::Result<Option<usize>> {
+    // A remote file is fetched ahead of one reader that goes through it in order.
+    if file.is_remote() || !framer.cuts_anywhere() || end - start < framer.block_bytes as u64 {
         return Ok(None);
     }
     let mut window = [0; PEEK_BYTES];

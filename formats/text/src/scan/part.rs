@@ -2,10 +2,10 @@
 //!
 //! Two neighbours move the offset between them to the same line start, so each line is read once.
 
-use std::fs::File;
 use std::io;
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
+
+use skep_types::file::OpenFile;
 
 use super::cutter::frame_within;
 use super::framer::Framer;
@@ -41,7 +41,7 @@ impl Input {
 /// The lines that fall to `range` of a file of `size` bytes whose reading starts at `first`. Those of the last part go
 /// on to wherever the file ends by then. For all parts but the first, `framer` is taken past the headers.
 pub(super) fn lines(
-    file: &File,
+    file: &OpenFile,
     range: Range<u64>,
     size: u64,
     first: u64,
@@ -62,7 +62,7 @@ pub(super) fn lines(
 }
 
 /// The place after the first LF in `range`, unless that is its end.
-fn next_line(file: &File, mut range: Range<u64>) -> io::Result<Option<u64>> {
+fn next_line(file: &OpenFile, mut range: Range<u64>) -> io::Result<Option<u64>> {
     let mut window = vec![0; WINDOW_BYTES];
     while !range.is_empty() {
         let length = file.read_at(&mut window, range.start)?;

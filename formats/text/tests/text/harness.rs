@@ -78,7 +78,7 @@ pub fn lazy(properties: &[(&str, &str)], columns: &str) -> Table {
 pub fn file_of(bytes: &[u8]) -> Input {
     let mut file = tempfile::tempfile().unwrap();
     file.write_all(bytes).unwrap();
-    Input::new(NAME, move || Ok(skep_text::Source::File(file)))
+    Input::new(NAME, move || Ok(skep_text::Source::File(file.into())))
 }
 
 pub fn stream_of(bytes: &[u8]) -> Input {

@@ -1,8 +1,8 @@
 use std::io::{self, Read};
 use std::sync::Arc;
-use std::{fs, thread};
+use std::thread;
 
-use skep_text::{Codec, Fault, Input, MAX_LINE_BYTES, Policy, Reject, RejectSink, TextFormat, TextScan, expand};
+use skep_text::{Codec, Fault, Input, MAX_LINE_BYTES, Policy, Reject, RejectSink, TextFormat, TextScan};
 
 use crate::harness::{Table, file_of, stream_of, table};
 
@@ -141,23 +141,6 @@ fn short_lines_for_many_columns_make_small_batches() {
     let scan = TextScan::new(vec![file_of(&[b'\n'; 5000])], options).unwrap();
     let sizes: Vec<_> = scan.worker().map(|batch| batch.unwrap().1.num_rows()).collect();
     assert!(sizes.len() > 1 && sizes.iter().sum::<usize>() == 5000, "{sizes:?}");
-}
-
-#[test]
-fn folders_and_globs_pass_over_hidden_names() {
-    let root = tempfile::tempdir().unwrap();
-    for name in ["b.log", "a.log", "_SUCCESS", ".a.log", "day/c.log", "_tmp/d.log", "[x].txt"] {
-        let path = root.path().join(name);
-        fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(path, "")).unwrap();
-    }
-    let names = |pattern: &str| -> Vec<String> {
-        let files = expand(root.path().join(pattern)).unwrap();
-        files.iter().map(|file| file.strip_prefix(root.path()).unwrap().display().to_string()).collect()
-    };
-    assert_eq!(names(""), ["[x].txt", "a.log", "b.log", "day/c.log"]);
-    assert_eq!(names("**/*.log"), ["a.log", "b.log", "day/c.log"]);
-    assert_eq!((names("_tmp/*"), names("[x].txt")), (vec!["_tmp/d.log".into()], vec!["[x].txt".into()]));
-    assert!(expand(root.path().join("*.gz")).unwrap_err().to_string().contains("no file matches"));
 }
 
 #[test]

@@ -37,7 +37,7 @@ pub fn run(session: &mut Session, beeline: bool, run: &mut dyn FnMut(&mut Sessio
             Err(ReadlineError::Eof) => break,
             Err(error) => return Err(io::Error::other(error).into()),
         };
-        let _ = editor.add_history_entry(text.trim_end());
+        let _ = editor.add_history_entry(session.mask(text.trim_end()));
         let _ = history.as_ref().map(|path| editor.append_history(path));
         session.interrupter().clear();
         if let Err(failure) = run(session, &text) {

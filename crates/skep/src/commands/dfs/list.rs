@@ -3,7 +3,9 @@
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use super::{Dfs, entries, is_real_folder};
+use skep_store::Entry;
+
+use super::Dfs;
 use crate::{Error, Result};
 
 #[derive(Default)]
@@ -13,31 +15,33 @@ struct Usage {
     bytes: u64,
 }
 
-impl Usage {
-    fn of(path: &Path) -> Result<Self> {
-        if !is_real_folder(path) {
-            return Ok(Self { folders: 0, files: 1, bytes: path.metadata().map_err(Error::io("read", path))?.len() });
+impl Dfs<'_> {
+    fn usage(&self, path: &Path) -> Result<Usage> {
+        if !self.is_real_folder(path)? {
+            return Ok(Usage { folders: 0, files: 1, bytes: self.entry(path)?.len() });
         }
-        entries(path)?.iter().try_fold(Self { folders: 1, ..Self::default() }, |sum, entry| {
-            let more = Self::of(entry)?;
-            Ok(Self {
+        self.preload(path)?;
+        self.entries(path)?.iter().try_fold(Usage { folders: 1, ..Usage::default() }, |sum, entry| {
+            let more = self.usage(entry)?;
+            Ok(Usage {
                 folders: sum.folders + more.folders,
                 files: sum.files + more.files,
                 bytes: sum.bytes + more.bytes,
             })
         })
     }
-}
 
-impl Dfs<'_> {
     pub(super) fn list(&self) -> Result<String> {
         self.allow(&["-R", "-d", "-h", "-C"])?;
         let recursive = self.has("-R") || self.verb == "-lsr";
         let mut text = String::new();
         for path in self.existing(false, self.paths)? {
+            if recursive {
+                self.preload(&path)?;
+            }
             let mut waiting = vec![path];
-            if waiting[0].is_dir() && !self.has("-d") {
-                waiting = entries(&waiting[0])?;
+            if self.is(&waiting[0], Entry::is_dir)? && !self.has("-d") {
+                waiting = self.entries(&waiting[0])?;
                 if !recursive && !self.has("-C") && !waiting.is_empty() {
                     text += &format!("Found {} items\n", waiting.len());
                 }
@@ -45,8 +49,8 @@ impl Dfs<'_> {
             waiting.reverse();
             while let Some(entry) = waiting.pop() {
                 text += &self.long_line(&entry)?;
-                if recursive && is_real_folder(&entry) {
-                    waiting.extend(entries(&entry)?.into_iter().rev());
+                if recursive && self.is_real_folder(&entry)? {
+                    waiting.extend(self.entries(&entry)?.into_iter().rev());
                 }
             }
         }
@@ -58,8 +62,13 @@ impl Dfs<'_> {
         if self.has("-C") {
             return Ok(shown + "\n");
         }
-        let metadata = path.metadata().map_err(Error::io("read", path))?;
-        let mode = metadata.permissions().mode();
+        let metadata = self.entry(path)?;
+        let mode = match &metadata {
+            Entry::Local(found) => found.permissions().mode(),
+            // As Hadoop shows them.
+            Entry::Object(_) => 0o666,
+            Entry::Prefix => 0o777,
+        };
         let allowed = |(index, letter): (usize, char)| if mode & (0o400 >> index) == 0 { '-' } else { letter };
         let permissions: String = "rwxrwxrwx".chars().enumerate().map(allowed).collect();
         let (kind, copies, size) = if metadata.is_dir() { ('d', '-', 0) } else { ('-', '1', metadata.len()) };
@@ -74,9 +83,10 @@ impl Dfs<'_> {
         self.allow(&["-s", "-h"])?;
         let mut text = String::new();
         for path in self.existing(false, self.paths)? {
-            let summed = self.has("-s") || self.verb == "-dus" || !path.is_dir();
-            for entry in if summed { vec![path] } else { entries(&path)? } {
-                let size = self.size(Usage::of(&entry)?.bytes);
+            let summed = self.has("-s") || self.verb == "-dus" || !self.is(&path, Entry::is_dir)?;
+            self.preload(&path)?;
+            for entry in if summed { vec![path] } else { self.entries(&path)? } {
+                let size = self.size(self.usage(&entry)?.bytes);
                 text += &format!("{size}  {size}  {}\n", self.shown(&entry)?);
             }
         }
@@ -86,7 +96,7 @@ impl Dfs<'_> {
     pub(super) fn counts(&self) -> Result<String> {
         self.allow(&["-h"])?;
         let line = |path: &Path| {
-            let Usage { folders, files, bytes } = Usage::of(path)?;
+            let Usage { folders, files, bytes } = self.usage(path)?;
             Ok(format!("{folders:>12} {files:>12} {:>18} {}\n", self.size(bytes), self.shown(path)?))
         };
         self.existing(false, self.paths)?.iter().map(|path| line(path)).collect()
@@ -105,7 +115,7 @@ impl Dfs<'_> {
     pub(super) fn test(&self) -> Result<()> {
         self.allow(&["-e", "-d", "-f", "-s", "-z"])?;
         for path in self.existing(false, self.paths)? {
-            let metadata = path.metadata().map_err(Error::io("read", &path))?;
+            let metadata = self.entry(&path)?;
             let empty = metadata.is_dir() || metadata.len() == 0;
             let tests = [("-d", metadata.is_dir()), ("-f", metadata.is_file()), ("-s", !empty), ("-z", empty)];
             if let Some((flag, _)) = tests.iter().find(|(flag, holds)| self.has(flag) && !holds) {

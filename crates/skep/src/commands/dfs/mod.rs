@@ -3,8 +3,9 @@
 mod change;
 mod list;
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
+
+use skep_store::{Entry, Stores, Tree, is_remote};
 
 use super::shell::forward;
 use crate::listing::send;
@@ -15,6 +16,9 @@ const VERBS: &str = "-ls, -du, -count, -test, -cat, -mkdir, -touchz, -rm, -rmdir
 /// One command's words.
 struct Dfs<'a> {
     session: &'a Session,
+    stores: &'a Stores,
+    /// The files as they were before the command changed any.
+    tree: Tree,
     verb: &'a str,
     flags: &'a [String],
     paths: &'a [String],
@@ -24,7 +28,7 @@ impl Session {
     pub(super) fn dfs(&self, words: &[String], listener: &mut dyn Listener) -> Result<()> {
         let (verb, rest) = words.split_first().ok_or_else(|| Error::invalid(format!("dfs needs one of {VERBS}")))?;
         let (flags, paths) = rest.split_at(rest.iter().take_while(|word| word.starts_with('-')).count());
-        let dfs = Dfs { session: self, verb, flags, paths };
+        let dfs = Dfs { session: self, stores: self.stores(), tree: self.stores().tree(), verb, flags, paths };
         let text = match verb.as_str() {
             "-cat" => return dfs.cat(listener),
             "-chmod" | "-chown" | "-chgrp" | "-setrep" => {
@@ -78,15 +82,13 @@ impl Dfs<'_> {
     fn matches(&self, local: bool, written: &str) -> Result<Vec<PathBuf>> {
         let Some(wildcard) = written.find(['*', '?', '[']) else {
             let path = self.session.resolve_either(local, written)?;
-            return Ok(Vec::from_iter(path.symlink_metadata().is_ok().then_some(path)));
+            let found = self.tree.link_entry(&path).map_err(Error::io("read", &path))?;
+            return Ok(Vec::from_iter(found.map(|_| path)));
         };
         // The folder that the path is resolved under may have such characters too, and there they are plain text.
         let (start, pattern) = written.split_at(written[..wildcard].rfind('/').map_or(0, |slash| slash + 1));
         let path = self.session.resolve_either(local, &format!("{start}."))?;
-        let pattern = Path::new(&glob::Pattern::escape(&path.to_string_lossy())).join(pattern);
-        let found =
-            glob::glob(&pattern.to_string_lossy()).map_err(|error| Error::invalid(format!("{written}: {error}")))?;
-        found.map(|entry| entry.map_err(|error| Error::io("list", &path)(error.into()))).collect()
+        self.tree.matches(&path, pattern, |_| true).map_err(Error::io("list", path.join(pattern)))
     }
 
     /// The same for several paths, each of which must match something.
@@ -111,21 +113,33 @@ impl Dfs<'_> {
     fn cat(&self, listener: &mut dyn Listener) -> Result<()> {
         self.allow(&[])?;
         for path in self.existing(false, self.paths)? {
-            forward(File::open(&path).map_err(Error::io("read", &path))?, path, listener)?;
+            forward(self.stores.open(&path).map_err(Error::io("read", &path))?, path, listener)?;
         }
         Ok(())
     }
-}
 
-/// What a folder holds, sorted.
-fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
-    let listed = folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let mut paths: Vec<_> = listed.map_err(Error::io("list", folder))?;
-    paths.sort();
-    Ok(paths)
-}
+    /// What a folder holds, sorted.
+    fn entries(&self, folder: &Path) -> Result<Vec<PathBuf>> {
+        let names = self.tree.names(folder).map_err(Error::io("list", folder))?;
+        // Some servers go on showing the folder of skep's locks for a while after it has been emptied.
+        let is_shown = |name: &&std::ffi::OsString| !is_remote(folder) || *name != "_skep";
+        Ok(names.iter().filter(is_shown).map(|name| folder.join(name)).collect())
+    }
 
-/// Whether to descend into `path`. Links are not followed, so there are no cycles.
-fn is_real_folder(path: &Path) -> bool {
-    path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir())
+    fn entry(&self, path: &Path) -> Result<Entry> {
+        self.tree.existing(path).map_err(Error::io("read", path))
+    }
+
+    fn is(&self, path: &Path, test: impl FnOnce(&Entry) -> bool) -> Result<bool> {
+        self.tree.is(path, test).map_err(Error::io("read", path))
+    }
+
+    /// Whether to descend into `path`. Links are not followed, so there are no cycles.
+    fn is_real_folder(&self, path: &Path) -> Result<bool> {
+        Ok(self.is(path, Entry::is_dir)? && !path.is_symlink())
+    }
+
+    fn preload(&self, path: &Path) -> Result<()> {
+        self.tree.preload(path).map_err(Error::io("list", path))
+    }
 }

@@ -1,0 +1,73 @@
+//! Runs requests in the background, for callers that are not async.
+
+use std::io;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, OnceLock, mpsc};
+
+use tokio::runtime::{Builder, Runtime};
+use tokio::task::AbortHandle;
+
+use crate::locked;
+
+/// How many small requests one step has under way at a time.
+pub(crate) const WIDTH: usize = 32;
+
+/// It has threads of its own, so a caller may block on a task even from within another runtime.
+fn runtime() -> io::Result<&'static Runtime> {
+    static RUNTIME: OnceLock<io::Result<Runtime>> = OnceLock::new();
+    let start = || {
+        let threads = std::thread::available_parallelism().map_or(1, usize::from).min(8);
+        Builder::new_multi_thread().worker_threads(threads).thread_name("skep-s3").enable_all().build()
+    };
+    RUNTIME.get_or_init(start).as_ref().map_err(|error| io::Error::new(error.kind(), error.to_string()))
+}
+
+/// A running request, which is cancelled when this is dropped.
+pub(crate) struct Task<T> {
+    outcome: Mutex<mpsc::Receiver<io::Result<T>>>,
+    handle: Option<AbortHandle>,
+}
+
+impl<T: Send + 'static> Task<T> {
+    pub fn spawn(work: impl Future<Output = io::Result<T>> + Send + 'static) -> Self {
+        let (sender, outcome) = mpsc::channel();
+        let handle = match runtime() {
+            Ok(runtime) => Some(runtime.spawn(async move { drop(sender.send(work.await)) }).abort_handle()),
+            Err(error) => sender.send(Err(error)).ok().and(None),
+        };
+        Self { outcome: Mutex::new(outcome), handle }
+    }
+
+    /// The outcome is given only once.
+    pub fn wait(&self) -> io::Result<T> {
+        locked(&self.outcome).recv().unwrap_or_else(|_| Err(io::Error::other("a request to S3 was cut off")))
+    }
+}
+
+impl<T> Drop for Task<T> {
+    fn drop(&mut self) {
+        self.handle.iter().for_each(AbortHandle::abort);
+    }
+}
+
+/// Applies `work`, which waits for the network, to many items at a time. After a failure no more are begun.
+pub fn concurrently<T: Sync, U: Send, E: Send>(
+    items: &[T],
+    work: impl Fn(&T) -> Result<U, E> + Sync,
+) -> Result<Vec<U>, E> {
+    let (next, outcomes) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
+    let take = || {
+        for index in std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&index| index < items.len()) {
+            let outcome = work(&items[index]).inspect_err(|_| next.store(items.len(), Relaxed));
+            locked(&outcomes).push((index, outcome));
+        }
+    };
+    std::thread::scope(|scope| {
+        // If the system has no more threads, fewer do the work.
+        (1..items.len().min(WIDTH)).for_each(|_| drop(std::thread::Builder::new().spawn_scoped(scope, take)));
+        take();
+    });
+    let mut outcomes = std::mem::take(&mut *locked(&outcomes));
+    outcomes.sort_by_key(|(index, _)| *index);
+    outcomes.into_iter().map(|(_, outcome)| outcome).collect()
+}

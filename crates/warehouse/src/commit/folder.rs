@@ -1,0 +1,141 @@
+//! A stage on a local file system. Its owner keeps the folder locked; one that is not locked belongs to a finished or
+//! dead transaction.
+
+use std::fs::File;
+use std::io::{Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use rustix::fs::{AtFlags, CWD, Mode, OFlags};
+use skep_store::if_present;
+
+use super::lock::{Access, Lock, this_process};
+use super::site::{RETRIES, Site};
+use super::stage::{Stage, Staged};
+use super::tidy::{self, Afterwards};
+use crate::disk::{MANY_SYNCS, Operation};
+use crate::error::{Context, Error, Result};
+use crate::locked;
+
+/// In the stage of whoever holds the site's turn, its name.
+const TURN: &str = "turn";
+
+#[derive(Debug)]
+pub(super) struct FolderStage {
+    site: Site,
+    /// Files are opened through this, as the path wavers while another process exchanges the root.
+    folder: Lock,
+    turn: Mutex<Option<Lock>>,
+    released: AtomicBool,
+}
+
+impl FolderStage {
+    pub fn create(site: &Site, transaction: &str, afterwards: &Afterwards) -> Result<Self> {
+        match Self::create_folder(site, &Stage::path_in(site, transaction), afterwards) {
+            Ok(folder) => Ok(Self { site: site.clone(), folder, turn: Mutex::default(), released: false.into() }),
+            Err(error) => {
+                site.tidy_if_needed();
+                let _ = tidy::vacate(site, afterwards.created);
+                Err(error)
+            }
+        }
+    }
+
+    /// A guest removes nothing: the folder goes with all that is in it, and nothing can be added afterwards.
+    pub fn visit(site: &Site, transaction: &str) -> Result<Self> {
+        let path = Stage::path_in(site, transaction);
+        let open = || File::open(&path).inspect_err(|_| std::thread::sleep(Duration::from_millis(1)));
+        let folder = (0..RETRIES).find_map(|_| open().ok()).map_or_else(open, Ok);
+        let Some(folder) = if_present(folder).context("open", &path)?.map(Lock) else {
+            return Err(Error::NoStage { folder: site.root.clone() });
+        };
+        Ok(Self { site: site.clone(), folder, turn: Mutex::default(), released: true.into() })
+    }
+
+    fn create_folder(site: &Site, path: &Path, afterwards: &Afterwards) -> Result<Lock> {
+        let lock = site.lock()?;
+        site.disk.create_folder(path)?;
+        let folder = Lock(File::open(path).context("open", path)?);
+        folder.0.lock().context("lock", path)?;
+        afterwards.save(site, path)?;
+        // Clear away what dead processes left, or a job that is always killed would fill the disk.
+        let bulky = tidy::run(site, &lock);
+        drop(lock);
+        bulky.remove(site);
+        Ok(folder)
+    }
+
+    pub fn open(&self, staged: Staged) -> Result<File> {
+        let flags = OFlags::RDWR | OFlags::CREATE | OFlags::CLOEXEC;
+        self.site.disk.run(Operation::Write, &self.site.root, || {
+            let mut file = File::from(rustix::fs::openat(&self.folder.0, staged.name(), flags, Mode::from(0o666))?);
+            file.seek(SeekFrom::End(0))?;
+            Ok(file)
+        })
+    }
+
+    pub fn scratch(&self, staged: Staged) -> Result<File> {
+        let file = self.open(staged)?;
+        let remove = || Ok(rustix::fs::unlinkat(&self.folder.0, staged.name(), AtFlags::empty())?);
+        self.site.disk.run(Operation::Remove, &self.site.root, remove).map(|()| file)
+    }
+
+    pub fn link(&self, source: &Path, staged: Staged) -> Result<()> {
+        let link = || Ok(rustix::fs::linkat(CWD, source, &self.folder.0, staged.name(), AtFlags::SYMLINK_FOLLOW)?);
+        self.site.disk.run(Operation::Link, source, link)
+    }
+
+    pub fn adopt(&self, from: &Self, staged: Staged, adopted: Staged) -> Result<Staged> {
+        let rename = || Ok(rustix::fs::renameat(&from.folder.0, staged.name(), &self.folder.0, adopted.name())?);
+        if self.site.disk.run(Operation::Rename, &self.site.root, rename).is_err() {
+            let (mut source, mut copy) = (from.open(staged)?, self.open(adopted)?);
+            let rewound = source.rewind();
+            rewound.and_then(|()| std::io::copy(&mut source, &mut copy)).context("write to", &self.site.root)?;
+        }
+        Ok(adopted)
+    }
+
+    pub fn sync(&self, files: &[Staged]) -> Result<()> {
+        let Site { disk, root } = &self.site;
+        if files.len() >= MANY_SYNCS && disk.sync_file_system(&self.folder.0, root)? {
+            return Ok(());
+        }
+        files.iter().try_for_each(|staged| {
+            let file = rustix::fs::openat(&self.folder.0, staged.name(), OFlags::CLOEXEC, Mode::empty());
+            disk.sync_file(&file.map_err(std::io::Error::from).context("sync", root)?.into(), root)
+        })
+    }
+
+    pub fn take_turn(&self, path: &Path) -> Result<()> {
+        let Site { disk, root } = &self.site;
+        let state = rustix::fs::openat(&self.folder.0, "..", OFlags::CLOEXEC, Mode::empty());
+        let lock = Lock(state.map_err(std::io::Error::from).context("open", root)?.into());
+        let holder = || {
+            let (state, stages) = (self.site.state(), disk.names_in(&self.site.state()).unwrap_or_default());
+            let live = |stage: &PathBuf| Lock::is_refused(stage, Access::Shared).unwrap_or(false);
+            let mut stages = stages.iter().map(|name| state.join(name)).filter(live);
+            stages.find_map(|stage| std::fs::read_to_string(stage.join(TURN)).ok()).unwrap_or("another load".into())
+        };
+        lock.take(Access::Exclusive, disk, root, holder)?;
+        *locked(&self.turn) = Some(lock);
+        // The last holder may have died in its commit.
+        let _settled = self.site.lock()?;
+        disk.write(&path.join(TURN), this_process().as_bytes())
+    }
+
+    /// Gives the folder up for tidying.
+    pub fn release(&self) {
+        self.released.store(true, Ordering::Relaxed);
+        let _ = self.folder.0.unlock();
+    }
+
+    pub fn abandon(&self) {
+        if !self.released.swap(true, Ordering::Relaxed) {
+            let _ = self.folder.0.unlock();
+            let _ = self.site.tidy();
+        }
+        *locked(&self.turn) = None;
+    }
+}
