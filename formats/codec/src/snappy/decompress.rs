@@ -130,22 +130,23 @@ fn elements<'a>(mut input: &'a [u8], out: &mut Vec<u8>, Bounds { start, enough, 
     // Numbers are taken to have ended after so many elements without a run of them.
     const PATIENCE: usize = 8;
     const RUN_BYTES: usize = 64;
-    let (mut strays, mut stretch_end, mut tries_wide) = (0, 0, false);
+    // Where many elements at once did not pay, this much is decoded one by one, and twice as much each further time.
+    const PAUSE: usize = 512;
+    let (mut strays, mut stretch_end, mut pause_end, mut pause) = (0, 0, 0, PAUSE);
     while out.len() < enough {
         let before = out.len();
         if before >= stretch_end {
             input = numbers(input, out, start, enough);
             strays = if out.len() >= before + RUN_BYTES { 0 } else { strays + 1 };
             if strays == PATIENCE {
-                (strays, stretch_end, tries_wide) = (0, before + STRETCH, true);
+                (strays, stretch_end) = (0, before + STRETCH);
             }
+        } else if before < pause_end {
+            input = common_elements(input, out, start, enough.min(pause_end + LONGEST_COPY));
         } else {
-            if tries_wide {
-                (input, tries_wide) = many_elements(input, out, start, stretch_end, enough);
-            }
-            if !tries_wide {
-                input = common_elements(input, out, start, enough.min(stretch_end));
-            }
+            let has_paid;
+            (input, has_paid) = many_elements(input, out, start, stretch_end, enough);
+            (pause_end, pause) = if has_paid { (0, PAUSE) } else { (out.len() + pause, STRETCH.min(2 * pause)) };
         }
         if out.len() < enough {
             let Some(rest) = any_element(input, out, start, end) else { break };
