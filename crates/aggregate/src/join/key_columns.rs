@@ -47,15 +47,17 @@ impl KeyColumns {
 
     #[inline(always)]
     pub fn equal(&self, row: usize, other: &Self, other_row: usize) -> bool {
-        let same_string = |(own, other): (&BinaryViewArray, &BinaryViewArray)| {
+        for (own, other) in self.strings.iter().zip(&other.strings) {
             let (view, other_view) = (&own.views()[row], &other.views()[other_row]);
-            if view_len(*view) <= INLINE_BYTES || view_len(*view) != view_len(*other_view) {
-                return view == other_view;
+            let is_same = match view_len(*view) {
+                len if len <= INLINE_BYTES || len != view_len(*other_view) => view == other_view,
+                _ => long_equal(view_bytes(view, own.data_buffers()), view_bytes(other_view, other.data_buffers())),
+            };
+            if !is_same {
+                return false;
             }
-            long_equal(view_bytes(view, own.data_buffers()), view_bytes(other_view, other.data_buffers()))
-        };
-        self.words.iter().zip(&other.words).all(|(own, other)| own[row] == other[other_row])
-            && self.strings.iter().zip(&other.strings).all(same_string)
+        }
+        self.words.iter().zip(&other.words).fold(0, |any, (own, other)| any | own[row] ^ other[other_row]) == 0
     }
 
     /// Brings the keys of `rows` into the cache. No load here waits for another, so their misses overlap.

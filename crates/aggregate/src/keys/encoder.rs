@@ -9,6 +9,7 @@ use arrow::datatypes::{DataType, UInt64Type};
 use arrow::error::{ArrowError, Result};
 
 use super::hash::WordHasher;
+use super::layout::Lookup;
 use super::physical::{from_bytes, from_words};
 use super::text::{SharedValues, TextIds};
 use super::{BitField, Layout, fixed_bits, to_words};
@@ -101,6 +102,7 @@ impl KeyEncoder {
         let width = self.codec.width;
         keys.clear();
         keys.resize(rows * width, 0);
+        let mut known = Vec::new();
         for ((data_type, coding), column) in self.codec.columns.iter().zip(columns) {
             match coding {
                 Coding::Number { words, null } => {
@@ -121,13 +123,18 @@ impl KeyEncoder {
                         )));
                     }
                     let (field, shared) = &self.codec.texts[text];
-                    if !self.texts[text].write_known(column, *field, keys, width) {
+                    if self.texts[text].known(column, *field).is_some() {
+                        known.push((text, column));
+                    } else {
                         self.texts[text].encode(shared, column, &mut self.ids)?;
                         field.write(keys, width, self.ids.iter().map(|&id| id.into()));
                     }
                 }
             }
         }
+        let known =
+            known.into_iter().filter_map(|(text, column)| self.texts[text].known(column, self.codec.texts[text].0));
+        Lookup::write_all(&known.collect::<Vec<_>>(), keys, width);
         Ok(())
     }
 

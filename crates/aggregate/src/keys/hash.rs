@@ -15,6 +15,9 @@ use crate::chunk::expand;
 
 static RANDOM: LazyLock<RandomState> = LazyLock::new(RandomState::default);
 
+/// Multiplying by this odd number carries every bit into the high ones.
+const SPREAD: u64 = 0x9e37_79b9_7f4a_7c15;
+
 /// One of many unrelated hash functions. Its high bits are its best.
 #[derive(Clone, Copy)]
 pub(super) struct WordHasher([u64; 4]);
@@ -34,7 +37,7 @@ impl WordHasher {
 
     /// For splitting rows that have been split `level` times before, and so agree in the earlier levels' hashes.
     pub fn for_level(level: u32) -> Self {
-        Self([0, 1, 2, 3].map(|word| fold(RANDOM.hash_one((level, word)), 0x9e37_79b9_7f4a_7c15)))
+        Self([0, 1, 2, 3].map(|word| fold(RANDOM.hash_one((level, word)), SPREAD)))
     }
 
     #[inline(always)]
@@ -42,7 +45,7 @@ impl WordHasher {
         let (pairs, rest) = words.as_chunks::<2>();
         let step = |hash: u64, first: u64, second: u64| fold(hash ^ first, self.0[1] ^ second);
         let hash = pairs.iter().fold(self.0[0], |hash, pair| step(hash, pair[0], pair[1]));
-        rest.iter().fold(hash, |hash, &last| step(hash, last, 0)).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+        rest.iter().fold(hash, |hash, &last| step(hash, last, 0)).wrapping_mul(SPREAD)
     }
 
     /// The hash of each value. That of a NULL is zero.
@@ -53,7 +56,7 @@ impl WordHasher {
             if view_len(*view) <= INLINE_BYTES {
                 return self.hash(&[*view as u64, (view >> 64) as u64]);
             }
-            self.hash(&[hash_long(self.0, view_bytes(view, buffers))])
+            hash_long(self.0, view_bytes(view, buffers)).wrapping_mul(SPREAD)
         };
         let mut hashes: Vec<u64> = array.views().iter().map(hash).collect();
         if let Some(nulls) = array.nulls() {

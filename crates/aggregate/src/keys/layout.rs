@@ -35,6 +35,38 @@ impl BitField {
     }
 }
 
+/// A field whose value in each row is `ids[entries[row]]`.
+#[derive(Clone, Copy)]
+pub(super) struct Lookup<'a> {
+    pub field: BitField,
+    pub entries: &'a [u32],
+    pub ids: &'a [u32],
+}
+
+impl Lookup<'_> {
+    /// Like [`BitField::write`] for each, but neighbours in one word share a pass over the rows.
+    pub fn write_all(lookups: &[Self], rows: &mut [u64], width: usize) {
+        for alike in lookups.chunk_by(|a, b| a.field.word == b.field.word).flat_map(|alike| alike.chunks(3)) {
+            match *alike {
+                [a, b, c] => Self::write([a, b, c], rows, width),
+                [a, b] => Self::write([a, b], rows, width),
+                _ => Self::write([alike[0]], rows, width),
+            }
+        }
+    }
+
+    fn write<const N: usize>(lookups: [Self; N], rows: &mut [u64], width: usize) {
+        let count = rows.len() / width;
+        let lookups = lookups.map(|lookup| (&lookup.entries[..count], lookup.ids, lookup.field));
+        let word = |row: usize| {
+            lookups
+                .iter()
+                .fold(0, |word, (entries, ids, field)| word | u64::from(ids[entries[row] as usize]) << field.shift)
+        };
+        BitField { shift: 0, ..lookups[0].2 }.write(rows, width, (0..count).map(word));
+    }
+}
+
 /// Gives out fields, none of which straddles two words.
 #[derive(Default)]
 pub(crate) struct Layout {

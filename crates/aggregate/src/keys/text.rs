@@ -14,6 +14,7 @@ use arrow::datatypes::UInt32Type;
 use arrow::error::Result;
 use skep_dictionary::{BytesDictionary, spread, valid_values};
 
+use super::layout::Lookup;
 use super::{BitField, as_bytes};
 use crate::chunk::{concat_arrays, expand};
 use crate::output::lock;
@@ -124,15 +125,11 @@ impl TextIds {
         self.local.memory_size()
     }
 
-    /// Writes the id of each row in one pass, if they all come from a dictionary whose entries are all known.
-    pub fn write_known(&self, column: &ArrayRef, field: BitField, keys: &mut [u64], width: usize) -> bool {
-        let Some(array) = column.as_dictionary_opt::<UInt32Type>() else { return false };
+    /// The entry of each row and the id of each entry, if the rows all come from a dictionary whose entries are known.
+    pub fn known<'a>(&'a self, column: &'a ArrayRef, field: BitField) -> Option<Lookup<'a>> {
+        let array = column.as_dictionary_opt::<UInt32Type>()?;
         let is_known = self.unknown_entries == 0 && array.null_count() == 0 && self.is_current(array.values());
-        if is_known {
-            let ids = &self.entry_ids[..];
-            field.write(keys, width, array.keys().values().iter().map(|&key| ids[key as usize].into()));
-        }
-        is_known
+        is_known.then(|| Lookup { field, entries: array.keys().values(), ids: &self.entry_ids })
     }
 
     fn is_current(&self, entries: &ArrayRef) -> bool {
