@@ -7,10 +7,11 @@ use std::{env, fs};
 /// What is assumed where the system does not say.
 const ASSUMED_MEMORY: u64 = 8 << 30;
 
-/// The bytes of memory that this process may use: the machine's, or the tightest limit of its cgroups.
+/// The bytes of memory that this process may use: the machine's, or the tightest limit of its cgroups and `ulimit`.
 pub(crate) fn memory() -> u64 {
     static MEMORY: LazyLock<u64> = LazyLock::new(|| {
-        size_in("/proc/meminfo", "MemTotal:").into_iter().chain(cgroup_limits()).min().unwrap_or(ASSUMED_MEMORY)
+        let limits = cgroup_limits().into_iter().chain(process_limits());
+        size_in("/proc/meminfo", "MemTotal:").into_iter().chain(limits).min().unwrap_or(ASSUMED_MEMORY)
     });
     *MEMORY
 }
@@ -24,6 +25,14 @@ fn size_in(file: &str, label: &str) -> Option<u64> {
     let info = fs::read_to_string(file).ok()?;
     let kilobytes = info.lines().find_map(|line| line.strip_prefix(label))?.trim_end_matches("kB");
     Some(kilobytes.trim().parse::<u64>().ok()? * 1024)
+}
+
+fn process_limits() -> Vec<u64> {
+    let limits = fs::read_to_string("/proc/self/limits").unwrap_or_default();
+    let lines = limits.lines();
+    let on_memory =
+        lines.filter_map(|line| line.strip_prefix("Max data size").or(line.strip_prefix("Max address space")));
+    on_memory.filter_map(|values| values.split_whitespace().next()?.parse().ok()).collect()
 }
 
 fn cgroup_limits() -> Vec<u64> {

@@ -120,7 +120,7 @@ impl Settings {
         given.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from))
     }
 
-    /// `skep.memory` in bytes, by default half of what the machine or the cgroup allows.
+    /// `skep.memory` in bytes, by default half of what the machine, the cgroup or `ulimit` allows.
     pub fn memory(&self) -> usize {
         let bytes = self.get(MEMORY).and_then(parse_size).unwrap_or_else(|| crate::machine::memory() / 2);
         usize::try_from(bytes).unwrap_or(usize::MAX)
