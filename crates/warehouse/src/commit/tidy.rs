@@ -169,8 +169,11 @@ fn remove_ended(site: &Site, bulky: &mut Bulky) -> Result<()> {
 
 /// The notes stay, so that whoever finishes an interrupted removal still has them.
 fn empty_stage(site: &Site, stage: &Path) -> Result<()> {
-    let mut names = site.disk.names_in(stage)?.into_iter().filter(|name| name != AFTERWARDS && name != COMMITTED);
-    names.try_for_each(|name| site.disk.remove_tree(&stage.join(name)))
+    let mut names = site.disk.names_in(stage)?;
+    names.retain(|name| name != AFTERWARDS && name != COMMITTED);
+    let remove = |name: &std::ffi::OsString| site.disk.remove_tree(&stage.join(name));
+    // Each removal waits for the device where the file system discards the blocks that it frees.
+    if names.len() > BULKY_ENTRIES { concurrently(&names, remove).map(drop) } else { names.iter().try_for_each(remove) }
 }
 
 /// Removes the root and the folders above it, `levels` in all, as far as they are empty.
