@@ -14,7 +14,7 @@ use skep_warehouse::{Classes, Table, Warehouse};
 
 use crate::bind::Binder;
 use crate::cluster::{Cluster, Placement};
-use crate::{Error, Result, TextPass};
+use crate::{Error, Result, TableViews, TextPass};
 
 /// Everything that one statement's queries can see.
 #[derive(Clone)]
@@ -43,6 +43,8 @@ pub struct Environment {
     pub cluster: Option<Arc<dyn Cluster>>,
     /// Tables and views that the catalog is not asked for.
     pub known_tables: Vec<Table>,
+    /// The tables whose files have been listed ahead of the query.
+    pub views: TableViews,
 }
 
 impl Environment {
@@ -61,6 +63,7 @@ impl Environment {
             monitor: Arc::default(),
             cluster: None,
             known_tables: Vec::new(),
+            views: TableViews::default(),
         }
     }
 

@@ -28,4 +28,4 @@ mod sharing;
 pub use environment::{Environment, Input, Macro, Monitor, Options};
 pub use error::{Error, Result};
 pub use plan::{Plan, Rows};
-pub use scan::{TextFile, TextPass};
+pub use scan::{TableViews, TextFile, TextPass};

@@ -102,10 +102,11 @@ impl Plan {
 
     /// Like [`Self::write`] for each of a statement's targets. In one process, those that read the same files share a scan.
     pub fn write_all(
-        writes: Vec<(Self, Target)>,
+        mut writes: Vec<(Self, Target)>,
         transaction: &mut Transaction,
         options: &WriteOptions,
     ) -> Result<Vec<Loss>> {
+        Self::share_views(&mut writes)?;
         if writes.len() < 2 || writes.iter().any(|(plan, _)| plan.statement.is_some()) {
             let each = writes.into_iter().map(|(plan, target)| plan.write(transaction, target, options.clone()));
             return Ok(distinct_losses(each.collect::<Result<Vec<_>>>()?.into_iter().flatten()));
@@ -116,6 +117,17 @@ impl Plan {
             Ok((plan.optimized(&goal_of(&target.destination))?, plan.environment, target))
         });
         write_together(optimized.collect::<Result<_>>()?, transaction, options, memory)
+    }
+
+    /// Lists the files for all the queries of a multi-insert now, so that each sees its tables as the others do.
+    fn share_views(writes: &mut [(Self, Target)]) -> Result<()> {
+        let [(first, _), _, ..] = &*writes else { return Ok(()) };
+        let optimized = writes.iter().map(|(plan, target)| plan.optimized(&goal_of(&target.destination)));
+        let optimized = optimized.collect::<Result<Vec<_>>>()?;
+        let plans: Vec<_> = optimized.iter().map(|optimized| &optimized.plan).collect();
+        let views = crate::TableViews::default().with(&plans, &first.environment)?;
+        writes.iter_mut().for_each(|(plan, _)| plan.environment.views = views.clone());
+        Ok(())
     }
 
     /// The steps that the query takes in one process, last first. With `analyze` it is run, and each shows its figures.

@@ -31,6 +31,8 @@ pub struct Snapshot {
     /// Where files were last found by a search.
     found: Mutex<HashMap<u64, PathBuf>>,
     ahead: Mutex<Ahead>,
+    /// The snapshot that this is a part of, whose leases keep its files.
+    whole: Option<Arc<Snapshot>>,
 }
 
 /// The small objects that are being fetched before their turn.
@@ -187,7 +189,7 @@ fn list_files(tree: &Tree, table: &Table, partitions: Vec<Partition>, home: &Sit
 impl Snapshot {
     fn new(listing: Listing, site: Site, Holds { leases, elsewhere }: Holds) -> Self {
         let (found, ahead) = Default::default();
-        Self { listing: Arc::new(listing), site, leases: Mutex::new(leases), elsewhere, found, ahead }
+        Self { listing: Arc::new(listing), site, leases: Mutex::new(leases), elsewhere, found, ahead, whole: None }
     }
 
     /// The partitions that were kept.
@@ -198,6 +200,21 @@ impl Snapshot {
     /// Their files, by partition and then by name.
     pub fn files(&self) -> &[DataFile] {
         &self.listing.files
+    }
+
+    /// The part with the partitions for which `keep` has `true`.
+    pub fn narrowed(self: &Arc<Self>, keep: &[bool]) -> Self {
+        let (mut listing, mut places) = (Listing::clone(&self.listing), Vec::new());
+        listing.partitions.clear();
+        for (partition, &kept) in self.partitions().iter().zip(keep) {
+            places.push(listing.partitions.len());
+            listing.partitions.extend(kept.then(|| partition.clone()));
+        }
+        listing.files.retain(|file| keep[file.partition]);
+        listing.files.iter_mut().for_each(|file| file.partition = places[file.partition]);
+        let mut part = Self::new(listing, self.site.clone(), Holds::default());
+        part.whole = Some(Arc::clone(self));
+        part
     }
 
     /// Describes these of its files, by their indexes, to another process. Keep it until that has finished reading.
@@ -216,6 +233,7 @@ impl Snapshot {
 
     /// Says that no more is read, so that a commit in a bucket need not keep copies for this snapshot.
     pub fn stop_reading(&self) {
+        self.whole.iter().for_each(|whole| whole.stop_reading());
         locked(&self.leases).retain(|lease| matches!(lease, Lease::Folder(..)));
     }
 

@@ -7,10 +7,10 @@ use datafusion::common::DFSchema;
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::logical_expr::{BinaryExpr, Expr, LogicalPlan, Operator, TableScan, lit};
 use skep_types::{HiveType, Mode};
-use skep_warehouse::{NULL_PARTITION, Partition, Snapshot, Table};
+use skep_warehouse::{NULL_PARTITION, Partition, Table};
 
 use super::node::Listed;
-use super::{Scan, Source, TableRows, filters};
+use super::{Scan, Source, TableRows, TableViews, filters};
 use crate::order::Want;
 use crate::{Environment, Error, Result};
 
@@ -19,7 +19,8 @@ const ORDERED_BYTES: u64 = 16 << 20;
 
 /// Replaces each `TableScan` with a [`Scan`], and returns those too.
 pub(crate) fn list_files(plan: LogicalPlan, environment: &Environment) -> Result<(LogicalPlan, Vec<Arc<Listed>>)> {
-    replace_scans(plan, |_, scan, rows| list(scan, rows, environment))
+    let views = environment.views.clone().with(&[&plan], environment)?;
+    replace_scans(plan, |_, scan, rows| list(scan, rows, &views))
 }
 
 /// The same with what `list` says of each scan, which it is told by its place among all.
@@ -38,19 +39,13 @@ pub(super) fn replace_scans(
     Ok((plan.data, all))
 }
 
-fn list(scan: &TableScan, rows: &TableRows, environment: &Environment) -> Result<Listed> {
-    let mut snapshot = None;
+fn list(scan: &TableScan, rows: &TableRows, views: &TableViews) -> Result<Listed> {
+    let snapshot = views.snapshot(scan)?;
     let bytes = match rows.source.as_ref() {
         Source::Rows(_) | Source::Received { .. } => 0,
         Source::Text(pass) => pass.bytes(),
         Source::Columnar { files, .. } => files.iter().map(|file| file.size).sum(),
-        Source::Table { table, data, in_catalog } => {
-            let keep = |partitions: &[Partition]| prune(scan, rows, table, data.len(), partitions);
-            let warehouse = &environment.warehouse;
-            let taken: Snapshot =
-                if *in_catalog { warehouse.snapshot(table, keep)? } else { warehouse.snapshot_folder(table, keep)? };
-            snapshot.insert(Arc::new(taken)).files().iter().map(|file| file.size).sum()
-        }
+        Source::Table { .. } => snapshot.iter().flat_map(|taken| taken.files()).map(|file| file.size).sum(),
     };
     Ok(Listed { snapshot, ..of_size(scan, rows, bytes) })
 }
@@ -76,7 +71,7 @@ pub(super) fn of_size(scan: &TableScan, rows: &TableRows, bytes: u64) -> Listed 
 }
 
 /// Which of `partitions` the scan's filters leave.
-fn prune(
+pub(super) fn prune(
     scan: &TableScan,
     rows: &TableRows,
     table: &Table,

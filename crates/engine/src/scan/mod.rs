@@ -14,6 +14,7 @@ mod reader;
 mod share;
 mod tee;
 mod text_pass;
+mod views;
 
 pub(crate) use common::{Company, share_scans};
 pub(crate) use exec::describe;
@@ -23,6 +24,7 @@ pub(crate) use node::{BYTES_A_VALUE, Listed, Scan};
 pub(crate) use reader::Reader;
 pub(crate) use share::{Findings, Piece, Share, list_shares};
 pub use text_pass::{TextFile, TextPass};
+pub use views::TableViews;
 
 use std::sync::Arc;
 

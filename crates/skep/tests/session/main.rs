@@ -9,6 +9,7 @@ mod explain;
 mod extending;
 mod results;
 mod scans;
+mod snapshots;
 
 use skep::Session;
 use tempfile::TempDir;
