@@ -132,7 +132,9 @@ fn remedy(example: &Example, format: &TextFormat) -> &'static str {
     match (example.fault, &format.layout) {
         _ if example.text.contains("\\0") => "if the file is UTF-16, say so with --encoding UTF-16LE or UTF-16BE",
         (Fault::InvalidText, _) => "name the file's true encoding with --encoding, such as UTF-8, windows-1252 or GBK",
-        (Fault::Header, _) => "pass --header, and for a title above the header also --skip-lines N",
+        (Fault::Header, _) => {
+            "pass --header, and for a title above the header also --skip-lines N; give joined files one by one"
+        }
         (Fault::Malformed, Layout::Json(_)) => {
             "--json takes one object on each line; `jq -c .` makes that of indented JSON, and `jq -c '.[]'` of an array"
         }

@@ -160,11 +160,12 @@ impl Shape<'_> {
 /// Notes a row that has the columns' names for values.
 #[inline]
 pub(super) fn note_header<'a>(plan: &Plan, findings: &mut Findings, row: usize, field: impl Fn(usize) -> &'a [u8]) {
-    let names = |(index, column): (usize, &skep_types::Column)| {
-        let (field, name) = (field(index), column.name.as_bytes());
-        field.eq_ignore_ascii_case(name)
-            || (field.len() == name.len() + 2 && field[1..=name.len()].eq_ignore_ascii_case(name))
-    };
+    // Quotes aside, `Unit Price ($)` is the heading that gave the name `unit_price`.
+    fn letters(text: &[u8]) -> impl Iterator<Item = u8> {
+        text.iter().filter(|byte| **byte != b' ' && !byte.is_ascii_punctuation()).map(u8::to_ascii_lowercase)
+    }
+    let names =
+        |(index, column): (usize, &skep_types::Column)| letters(field(index)).eq(letters(column.name.as_bytes()));
     if plan.columns.len() > 1 && plan.columns.iter().enumerate().all(names) {
         findings.note(row, Fault::Header, &|| "the line is a header: it has the names of the columns".to_owned());
     }

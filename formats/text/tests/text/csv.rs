@@ -42,6 +42,13 @@ fn an_unclosed_quote_spoils_only_its_line() {
 }
 
 #[test]
+fn only_the_names_make_a_header_however_they_are_quoted_or_spaced() {
+    let pairs = table(TextFormat::csv(), "a string, b_c string").strict();
+    let seen = pairs.check("6a7,b_c\n\"6a,\",b_c\n\"A\",B C ($)\n", &[r#""6a7" "b_c""#, r#""6a," "b_c""#]);
+    assert_eq!(seen.rejected(), [(3, Fault::Header)]);
+}
+
+#[test]
 fn open_csv_has_its_own_rules() {
     let rows = [r#""a\"b" "c\\d""#, r#""1" "abc\"d\"e""#, r#""2" "a,b""#, r#""" "N""#, "null null"];
     open_csv(&[]).check("\"a\\\"b\",c\\\\d\n1,abc\"d\"e\n2, \"a,b\"\n,\\N\n\n", &rows);
