@@ -38,19 +38,56 @@ pub struct Plain {
 
 impl Plain {
     const JSON: Self = Self { specials: *b"\"\\\"\\", least: b' ', least_first: 0, quote: Some(b'"') };
+}
 
-    /// No branches, so that it is compiled to vector instructions.
+/// Looks for the bytes that a [`Plain`] string lacks, in all of a chunk at once. Each is repeated to fill a chunk.
+struct Sieve {
+    specials: [[u8; CHUNK]; 4],
+    least: [u8; CHUNK],
+}
+
+impl Sieve {
+    fn new(plain: &Plain) -> Self {
+        Self { specials: plain.specials.map(|byte| [byte; CHUNK]), least: [plain.least; CHUNK] }
+    }
+
+    /// The place of the first such byte, or `CHUNK`.
+    #[cfg(target_arch = "x86_64")]
     #[inline(always)]
-    fn refuses(&self, chunk: &[u8; CHUNK]) -> bool {
-        let [a, b, c, d] = self.specials;
-        let is_special = |byte: u8| (byte == a) | (byte == b) | (byte == c) | (byte == d) | (byte < self.least);
-        chunk.iter().fold(false, |any, &byte| any | is_special(byte))
+    fn first(&self, chunk: &[u8; CHUNK]) -> usize {
+        use std::arch::x86_64::{_mm_andnot_si128, _mm_cmpeq_epi8, _mm_loadu_si128, _mm_max_epu8, _mm_movemask_epi8};
+        // SAFETY: every x86-64 has SSE2, and each load covers exactly one chunk.
+        unsafe {
+            let bytes = _mm_loadu_si128(chunk.as_ptr().cast());
+            let mut plain = _mm_cmpeq_epi8(_mm_max_epu8(bytes, _mm_loadu_si128(self.least.as_ptr().cast())), bytes);
+            for special in &self.specials {
+                plain = _mm_andnot_si128(_mm_cmpeq_epi8(bytes, _mm_loadu_si128(special.as_ptr().cast())), plain);
+            }
+            _mm_movemask_epi8(plain).trailing_ones() as usize
+        }
+    }
+
+    /// The place of the first such byte, or `CHUNK`.
+    #[cfg(not(target_arch = "x86_64"))]
+    fn first(&self, chunk: &[u8; CHUNK]) -> usize {
+        let is_special = |&byte: &u8| byte < self.least[0] || self.specials.iter().any(|special| special[0] == byte);
+        chunk.iter().position(is_special).unwrap_or(CHUNK)
+    }
+
+    /// Appends the first `length` bytes of `chunk`, and says whether they are plain.
+    #[inline(always)]
+    fn append(&self, chunk: &[u8; CHUNK], length: usize, out: &mut Vec<u8>) -> bool {
+        let end = out.len() + length;
+        out.extend_from_slice(chunk);
+        out.truncate(end);
+        self.first(chunk) >= length
     }
 }
 
 /// Prints rows, each as a line of fields.
 pub struct LinePrinter<'a> {
     plain: Plain,
+    sieve: Sieve,
     fields: Vec<Field<'a>>,
     end: &'static [u8],
 }
@@ -64,7 +101,7 @@ struct Field<'a> {
 impl<'a> LinePrinter<'a> {
     /// A line without fields as yet.
     pub fn new(plain: Plain) -> Self {
-        Self { plain, fields: Vec::new(), end: b"" }
+        Self { plain, sieve: Sieve::new(&plain), fields: Vec::new(), end: b"" }
     }
 
     /// Prints each row as a JSON object.
@@ -100,7 +137,7 @@ impl<'a> LinePrinter<'a> {
                 _ => out.extend_from_slice(lead),
             }
             let start = out.len();
-            if !strings.as_ref().is_some_and(|strings| strings.append_if_plain(row, &self.plain, out)) {
+            if !strings.as_ref().is_some_and(|strings| strings.append_if_plain(row, &self.plain, &self.sieve, out)) {
                 out.truncate(start);
                 write(row, out)?;
             }
@@ -130,7 +167,7 @@ impl<'a> Strings<'a> {
 
     /// If it returns `false`, it may have appended a part.
     #[inline(always)]
-    fn append_if_plain(&self, row: usize, plain: &Plain, out: &mut Vec<u8>) -> bool {
+    fn append_if_plain(&self, row: usize, plain: &Plain, sieve: &Sieve, out: &mut Vec<u8>) -> bool {
         let view = self.views[row];
         let ByteView { length, prefix, buffer_index, offset } = view.into();
         if self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) || prefix.to_le_bytes()[0] < plain.least_first {
@@ -139,28 +176,19 @@ impl<'a> Strings<'a> {
         let length = length as usize;
         plain.quote.into_iter().for_each(|quote| out.push(quote));
         let is_plain = if length <= INLINE_BYTES {
-            append_chunk(view >> 32, length, plain, out)
+            sieve.append(&(view >> 32).to_le_bytes(), length, out)
         } else {
             let bytes = &self.buffers[buffer_index as usize][offset as usize..];
-            match bytes.get(..length.next_multiple_of(CHUNK)) {
-                Some(padded) => (padded.as_chunks().0.iter().zip((1..=length).rev().step_by(CHUNK)))
-                    .all(|(chunk, left)| append_chunk(u128::from_le_bytes(*chunk), left.min(CHUNK), plain, out)),
-                None => false,
+            let mut at = 0;
+            while at < length
+                && let Some(chunk) = bytes[at..].first_chunk()
+                && sieve.append(chunk, CHUNK.min(length - at), out)
+            {
+                at += CHUNK;
             }
+            at >= length
         };
         plain.quote.into_iter().for_each(|quote| out.push(quote));
         is_plain
     }
-}
-
-/// Appends the first `length` bytes of `chunk`, and says whether they are plain.
-#[inline(always)]
-fn append_chunk(chunk: u128, length: usize, plain: &Plain, out: &mut Vec<u8>) -> bool {
-    // From `CHUNK - n` on, it turns all but `n` bytes into one that UTF-8 never has.
-    const MASKS: [[u8; CHUNK]; 2] = [[0; CHUNK], [0xff; CHUNK]];
-    let (chunk, mask, end) =
-        (chunk.to_le_bytes(), &MASKS.as_flattened()[CHUNK - length..][..CHUNK], out.len() + length);
-    out.extend_from_slice(&chunk);
-    out.truncate(end);
-    !plain.refuses(&std::array::from_fn(|at| chunk[at] | mask[at]))
 }
