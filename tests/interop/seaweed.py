@@ -140,9 +140,11 @@ def serve(folder: Path) -> Iterator[S3]:
         "s3.port.iceberg": 0,
     }
     command = [os.environ.get("SKEP_WEED", "weed"), "server", *(f"-{name}={value}" for name, value in options.items())]
+    # The server takes flags from variables too, and settings from the home folder.
+    environment = {"PATH": os.environ["PATH"], "HOME": str(folder)}
     with (
         (folder / "log").open("w") as log,
-        subprocess.Popen(command, cwd=folder, env=without_aws(), stdout=log, stderr=log) as server,
+        subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log) as server,
     ):
         try:
             s3 = S3(ports["s3.port"])
