@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayRef, AsArray, DictionaryArray, RecordBatch, RecordBatchOptions, UInt32Array, make_array,
+    Array, ArrayRef, AsArray, DictionaryArray, ListArray, RecordBatch, RecordBatchOptions, UInt32Array, make_array,
 };
 use arrow::compute::{concat, take, take_arrays};
 use arrow::datatypes::{BinaryViewType, DataType, Schema, SchemaRef, StringViewType, UInt32Type};
@@ -183,9 +183,16 @@ fn trim(array: &ArrayRef, ratio: f64) -> Result<ArrayRef> {
             pinned.add(std::slice::from_ref(array.as_any_dictionary().values()));
             array.len() * 2 * size_of::<u128>()
         }
+        DataType::List(_) if has_only_own_items(array.as_list()) => {
+            return map_children(array, |items| compact(&items));
+        }
         _ => return compact(array),
     };
     if pinned.bytes() as f64 > copied as f64 * ratio { compact(array) } else { Ok(Arc::clone(array)) }
+}
+
+fn has_only_own_items(lists: &ListArray) -> bool {
+    lists.offsets()[0] == 0 && usize::try_from(lists.offsets()[lists.len()]) == Ok(lists.values().len())
 }
 
 pub(crate) fn map_children(array: &ArrayRef, map: impl Fn(ArrayRef) -> Result<ArrayRef>) -> Result<ArrayRef> {

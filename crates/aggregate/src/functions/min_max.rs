@@ -202,11 +202,21 @@ impl BestBytes {
         self.heads.resize(self.best.len(), 0);
         let (views, buffers) = (&strings.views()[..], strings.data_buffers());
         let flip = if self.function.better == Ordering::Less { u128::MAX } else { 0 };
+        let heads: Vec<_> = if buffers.is_empty() {
+            views.iter().map(|view| (view >> 32).swap_bytes() ^ flip).collect()
+        } else {
+            let head = |(row, &view)| first_bytes(view_onward(views, row, buffers), view_len(view)).swap_bytes() ^ flip;
+            views.iter().enumerate().map(head).collect()
+        };
+        // Rows that come in order would each win in turn.
+        if let ([best], None) = (&mut self.heads[..], strings.nulls()) {
+            *best = heads.iter().copied().fold(*best, u128::max);
+        }
         let mut last_offered = None;
-        for (row, (&view, &group)) in views.iter().zip(groups).enumerate() {
-            let head = first_bytes(view_onward(views, row, buffers), view_len(view)).swap_bytes() ^ flip;
-            if head >= self.heads[group as usize] && last_offered != Some((view, group)) && strings.is_valid(row) {
-                (self.heads[group as usize], last_offered) = (head, Some((view, group)));
+        for (row, (&head, &group)) in heads.iter().zip(groups).enumerate() {
+            if head >= self.heads[group as usize] && last_offered != Some((views[row], group)) && strings.is_valid(row)
+            {
+                (self.heads[group as usize], last_offered) = (head, Some((views[row], group)));
                 self.offer(group, Some(strings.value(row)));
             }
         }

@@ -11,6 +11,9 @@ const BURST: usize = 256;
 /// A table of more slots than this misses the nearest caches.
 const CACHED_SLOTS: usize = 1 << 16;
 
+/// Keys of one word below this are looked up without hashing.
+const SMALL_KEYS: u64 = 1 << 14;
+
 /// Calls a method with its first argument as a constant, for the usual widths, so that its loops are unrolled.
 macro_rules! with_width {
     ($table:ident.$method:ident($($argument:expr),*)) => {
@@ -34,13 +37,22 @@ pub(crate) struct KeyTable {
     keys: Vec<u64>,
     /// A group plus one, or zero. At most a quarter are taken, as each collision is a mispredicted branch.
     slots: Vec<u32>,
+    /// By small key, a group plus one, or zero if `slots` must be asked.
+    small: Vec<u32>,
     /// Whether most keys of the last burst were known.
     mostly_hits: bool,
 }
 
 impl KeyTable {
     pub fn new(width: usize) -> Self {
-        Self { width, hasher: WordHasher::for_tables(), keys: Vec::new(), slots: Vec::new(), mostly_hits: false }
+        Self {
+            width,
+            hasher: WordHasher::for_tables(),
+            keys: Vec::new(),
+            slots: Vec::new(),
+            small: Vec::new(),
+            mostly_hits: false,
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -56,7 +68,7 @@ impl KeyTable {
     }
 
     pub fn memory_size(&self) -> usize {
-        self.keys.capacity() * size_of::<u64>() + self.slots.capacity() * size_of::<u32>()
+        self.keys.capacity() * size_of::<u64>() + (self.slots.capacity() + self.small.capacity()) * size_of::<u32>()
     }
 
     /// Makes room for `groups` in all.
@@ -73,8 +85,26 @@ impl KeyTable {
         let start = groups.len();
         groups.resize(start + keys.len() / self.width, 0);
         for (keys, groups) in keys.chunks(BURST * self.width).zip(groups[start..].chunks_mut(BURST)) {
+            let bits =
+                if self.width == 1 && self.mostly_hits { keys.iter().fold(0, |any, key| any | key) } else { u64::MAX };
+            if bits < SMALL_KEYS {
+                self.intern_small(keys, groups, bits);
+            } else {
+                self.reserve(self.len() + groups.len());
+                with_width!(self.intern_burst(keys, groups));
+            }
+        }
+    }
+
+    /// No key is above `bits`.
+    #[expect(clippy::cast_possible_truncation, reason = "the keys are small")]
+    fn intern_small(&mut self, keys: &[u64], groups: &mut [u32], bits: u64) {
+        self.small.resize(self.small.len().max(bits as usize + 1), 0);
+        groups.iter_mut().zip(keys).for_each(|(group, &key)| *group = self.small[key as usize].wrapping_sub(1));
+        if groups.iter().fold(false, |any, &group| any | (group == u32::MAX)) {
             self.reserve(self.len() + groups.len());
-            with_width!(self.intern_burst(keys, groups));
+            self.intern_burst(1, keys, groups);
+            groups.iter().zip(keys).for_each(|(group, &key)| self.small[key as usize] = group + 1);
         }
     }
 
