@@ -104,6 +104,11 @@ fn arithmetic(call: &Call, operator: Operator) -> Result<Scalar> {
 
 fn integers(call: &Call, ty: HiveType, operator: Operator) -> Scalar {
     let pair = [ty.clone(), ty.clone()];
+    if let (HiveType::Int, Operator::Remainder | Operator::Modulo) = (&ty, operator)
+        && let Some(divisor @ 2..) = call.constant_integer(1).and_then(|divisor| u32::try_from(divisor).ok())
+    {
+        return by_constant(divisor, operator == Operator::Modulo);
+    }
     with_integer!(ty, T => match operator {
         Operator::Add => Scalar::binary::<T, T, T>(pair, ty, |a, b| a.checked_add(b)).refusing_overflow(call.name),
         Operator::Subtract => Scalar::binary::<T, T, T>(pair, ty, |a, b| a.checked_sub(b)).refusing_overflow(call.name),
@@ -112,6 +117,17 @@ fn integers(call: &Call, ty: HiveType, operator: Operator) -> Scalar {
             let rest = (b != 0).then(|| a.wrapping_rem(b))?;
             Some(if operator == Operator::Modulo && rest != 0 && (rest < 0) != (b < 0) { rest + b } else { rest })
         }),
+    })
+}
+
+/// A remainder of INTs by two multiplications, after Lemire, Kaser and Kurz, in place of a division.
+#[expect(clippy::cast_possible_truncation, reason = "a remainder is below its divisor")]
+fn by_constant(divisor: u32, is_modulo: bool) -> Scalar {
+    let (inverse, lift) = (u64::MAX / u64::from(divisor) + 1, if is_modulo { divisor.cast_signed() } else { 0 });
+    Scalar::binary::<Int32Type, Int32Type, Int32Type>([HiveType::Int, HiveType::Int], HiveType::Int, move |a, _| {
+        let size = ((u128::from(inverse.wrapping_mul(a.unsigned_abs().into())) * u128::from(divisor)) >> 64) as i32;
+        let rest = (size ^ (a >> 31)) - (a >> 31);
+        Some(rest + (lift & (rest >> 31)))
     })
 }
 

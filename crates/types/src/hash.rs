@@ -86,8 +86,15 @@ fn each_bytes(array: &dyn Array, hash: impl Fn(&[u8]) -> i32) -> Vec<i32> {
     }
 }
 
+/// Four bytes are combined apart from the hash so far, so that they need not wait for it.
+fn java_bytes(seed: i32, bytes: &[u8]) -> i32 {
+    let fold = |start, bytes: &[u8]| bytes.iter().fold(start, |hash, byte| step(hash, byte.cast_signed().into()));
+    let (fours, rest) = bytes.as_chunks::<4>();
+    fold(fours.iter().fold(seed, |hash, four| hash.wrapping_mul(31_i32.pow(4)).wrapping_add(fold(0, four))), rest)
+}
+
 fn java_codes(array: &dyn Array, ty: &HiveType) -> Vec<i32> {
-    let bytes = |seed| each_bytes(array, |bytes| bytes.iter().fold(seed, |hash, b| step(hash, b.cast_signed().into())));
+    let bytes = |seed| each_bytes(array, |bytes| java_bytes(seed, bytes));
     match ty {
         HiveType::SmallInt => each::<Int16Type>(array, i32::from),
         HiveType::Int | HiveType::IntervalYearMonth => each::<Int32Type>(array, |value| value),

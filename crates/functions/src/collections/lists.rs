@@ -1,5 +1,6 @@
 //! Puts nested arrays together in the layouts of `HiveType::arrow`.
 
+use std::num::TryFromIntError;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -14,6 +15,10 @@ use crate::{Error, Result};
 #[inline]
 pub(crate) fn items(offsets: &[i32], row: usize) -> Range<usize> {
     offsets[row].cast_unsigned() as usize..offsets[row + 1].cast_unsigned() as usize
+}
+
+fn too_many(_: TryFromIntError) -> Error {
+    Error::Value("the arrays of one batch of rows hold more than 2 billion items".into())
 }
 
 /// The bounds of a column of lists or maps, whose items are collected elsewhere.
@@ -31,15 +36,16 @@ impl Default for Lists {
 impl Lists {
     /// `rows` lists of `length` items each.
     pub(crate) fn even(rows: usize, length: usize) -> Result<Self> {
-        let mut lists = Self::default();
-        (1..=rows).try_for_each(|row| lists.end(row * length, true))?;
-        Ok(lists)
+        let step = i32::try_from(rows * length).and(i32::try_from(length)).map_err(too_many)?;
+        Ok(Self {
+            offsets: (0..=rows).zip(0..).map(|(_, row)| row * step).collect(),
+            nulls: NullBufferBuilder::new_with_len(rows),
+        })
     }
 
     /// Ends a list, or a NULL, now that there are `items` items in all.
     #[inline]
     pub(crate) fn end(&mut self, items: usize, valid: bool) -> Result<()> {
-        let too_many = |_| Error::Value("the arrays of one batch of rows hold more than 2 billion items".into());
         self.offsets.push(items.try_into().map_err(too_many)?);
         self.nulls.append(valid);
         Ok(())

@@ -49,7 +49,7 @@ macro_rules! input {
                 (*ty == HiveType::Void || *ty == $parameter || accepts(ty)).then_some($parameter)
             }
 
-            #[inline]
+            #[inline(always)]
             fn get(array: &Self::Array, index: usize) -> Option<Self::Item<'_>> {
                 array.is_valid(index).then(|| array.value(index))
             }
@@ -172,7 +172,7 @@ macro_rules! tuple {
                 Ok(($($input::columns(arguments.get($index..).unwrap_or_default())?,)+))
             }
 
-            #[inline]
+            #[inline(always)]
             fn row<'a>(columns: &Self::Columns<'a>, row: usize) -> Option<Self::Items<'a>> {
                 Some(($($input::get(columns.$index.0, row & columns.$index.1)?,)+))
             }

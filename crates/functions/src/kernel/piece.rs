@@ -77,20 +77,16 @@ impl<'a> Piece<'a> {
         within(&padded(&self.onward[at..]), range) & first_bits(self.len - at)
     }
 
-    /// Whether any byte lies in `range`.
+    /// Whether all bytes lie in `range`.
     #[inline(always)]
-    pub fn has(self, range: RangeInclusive<u8>) -> bool {
-        let (mut marks, mut at) = (self.marks(0, range.clone()), BLOCK);
-        while at < self.len {
-            marks |= self.marks(at, range.clone());
-            at += BLOCK;
-        }
-        marks != 0
+    pub fn is_all(self, range: RangeInclusive<u8>) -> bool {
+        let others = |at: usize| self.marks(at, range.clone()) ^ first_bits(self.len - at);
+        others(0) == 0 && (self.len <= BLOCK || (BLOCK..self.len).step_by(BLOCK).all(|at| others(at) == 0))
     }
 
     #[inline(always)]
     pub fn is_ascii(self) -> bool {
-        !self.has(0x80..=0xff)
+        self.is_all(0..=0x7f)
     }
 
     #[inline(always)]

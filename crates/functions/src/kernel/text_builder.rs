@@ -85,10 +85,12 @@ impl<'a> TextBuilder<'a> {
     /// Adds `text`, which is not copied if it is a slice of the input's value in `row`.
     #[inline(always)]
     pub fn push_from(&mut self, row: usize, text: Option<&str>) {
-        match text.and_then(|text| self.view_of_input(row, text)) {
-            Some(view) => self.views.push(view),
-            None => self.push(text),
+        if let Some(text) = text
+            && let Some(view) = self.view_of_input(row, text)
+        {
+            return self.views.push(view);
         }
+        self.push(text);
     }
 
     #[inline(always)]

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use arrow::array::Int32Array;
+use arrow::array::{Array, AsArray, Float64Array, Int32Array};
 use arrow::datatypes::{Decimal128Type, Float64Type, Int32Type, Int64Type};
 use skep_types::HiveType;
-use skep_types::decimal::{MAX_PRECISION, fit, power_of_ten};
+use skep_types::decimal::{EXACT_POWERS, MAX_PRECISION, fit, power_of_ten};
 
 use crate::arithmetic::{integer_type, number_type, with_integer};
 use crate::{Call, Result, Scalar, Value};
@@ -91,16 +91,45 @@ pub(super) fn round(call: &Call, rounding: Rounding) -> Result<Scalar> {
     integer_type(call, 1)?;
     let rounded = match ty {
         HiveType::Decimal(precision, scale) => decimal(call, precision, scale, rounding)?,
-        HiveType::Float | HiveType::Double => {
-            let round = move |value, places| Some(round_double(value, places, rounding));
-            Scalar::binary::<Float64Type, Int32Type, Float64Type>([HiveType::Double, HiveType::Int], HiveType::Double, round).then_cast(ty)
-        }
+        HiveType::Float | HiveType::Double => doubles(call, rounding).then_cast(ty),
         _ => with_integer!(ty, T => Scalar::binary::<T, Int32Type, T>([ty.clone(), HiveType::Int], ty, move |value, places| {
             if places >= 0 { Some(value) } else { rounding.decimal(value.into(), 0, places, 0)?.try_into().ok() }
         }))
         .refusing_overflow(call.name),
     };
     Ok(if has_places { rounded } else { with_zero_places(rounded) })
+}
+
+fn doubles(call: &Call, rounding: Rounding) -> Scalar {
+    let (parameters, round) = ([HiveType::Double, HiveType::Int], move |x, places| round_double(x, places, rounding));
+    let places = if call.arguments.len() == 1 { Some(0) } else { call.constant_integer(1) };
+    let Some(places @ 0..=18) =
+        places.and_then(|places| u8::try_from(places).ok()).filter(|_| rounding != Rounding::Down)
+    else {
+        return Scalar::binary::<Float64Type, Int32Type, Float64Type>(
+            parameters,
+            HiveType::Double,
+            move |x, places| Some(round(x, places)),
+        );
+    };
+    /// Added to a smaller number, this leaves no bits for a fraction.
+    const NO_FRACTION: f64 = (3_u64 << 51) as f64;
+    let unit = EXACT_POWERS[usize::from(places)];
+    Scalar::new(parameters.into(), HiveType::Double, move |arguments, rows| {
+        let values = arguments[0].to_rows(rows)?;
+        let values = values.as_primitive::<Float64Type>();
+        // Without a branch this is vectorized. It leaves a NaN for each value that is large or near a tie.
+        let quickly = |value: &f64| {
+            let (scaled, nearest) = (value * unit, value * unit + NO_FRACTION - NO_FRACTION);
+            if (scaled.abs() < 1e13) & ((scaled - nearest).abs() < 0.49) { nearest / unit } else { f64::NAN }
+        };
+        let mut rounded: Vec<_> = values.values().iter().map(quickly).collect();
+        if rounded.iter().fold(false, |any, one| any | one.is_nan()) {
+            let left = rounded.iter_mut().zip(values.values()).filter(|(rounded, _)| rounded.is_nan());
+            left.for_each(|(rounded, &value)| *rounded = round(value, places.into()));
+        }
+        Ok(Arc::new(Float64Array::new(rounded.into(), values.nulls().cloned())))
+    })
 }
 
 fn with_zero_places(Scalar { mut parameters, returns, kernel, .. }: Scalar) -> Scalar {

@@ -80,7 +80,7 @@ impl Pattern {
         Ok(Self { source: source.to_owned(), regex, literal, simple: hir.as_ref().and_then(Simple::new) })
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn on<'a>(&'a self, text: Piece<'a>) -> Search<'a> {
         let simple = self.simple.as_ref().filter(|_| self.literal.is_none() && Simple::takes(text));
         Search { pattern: self, text, simple }

@@ -52,10 +52,10 @@ impl Simple {
         (steps.len() <= MAX_STEPS).then_some(Self { steps })
     }
 
-    /// Whether the text is ASCII without line ends.
+    /// Whether the text is ASCII without line ends or other control characters.
     #[inline]
     pub fn takes(text: Piece) -> bool {
-        text.is_ascii() && !text.has(b'\n'..=b'\r')
+        text.is_all(b' '..=0x7f)
     }
 
     /// The first match from `start` on, in a text that it [takes](Self::takes).

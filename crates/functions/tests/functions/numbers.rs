@@ -9,7 +9,7 @@ use skep_functions::coercion::comparison_keys;
 use skep_functions::{Argument, Registry, Result, Scalar, Value};
 use skep_types::{HiveType, Mode, cast, parse};
 
-use crate::support::{context, seeded, strings};
+use crate::support::{call_typed, context, seeded, strings};
 
 type Typed = (HiveType, ArrayRef);
 
@@ -87,9 +87,21 @@ proptest! {
     }
 
     #[test]
+    fn remainders_by_a_constant(a: i32, b in 1_i32..=i32::MAX, shift in 0_u32..31) {
+        let b = i32::max(b >> shift, 1);
+        let values = [Value::Rows(int(a).1), Value::Constant(int(b).1)];
+        for (name, exact) in [("%", a % b), ("pmod", a.rem_euclid(b))] {
+            prop_assert_eq!(&call_typed(name, &values, &[HiveType::Int, HiveType::Int]), &int(exact).1);
+        }
+    }
+
+    #[test]
     fn a_double_rounds_as_its_digits_do(text in "-?[0-9]{1,9}\\.[0459]{1,6}", places in 0_u8..7) {
         let value: ArrayRef = Arc::new(Float64Array::from(vec![text.parse::<f64>().unwrap()]));
-        let (_, rounded) = call("round", &[(HiveType::Double, value), int(places.into())]).unwrap();
+        let arguments = [(HiveType::Double, value.clone()), int(places.into())];
+        let (_, rounded) = call("round", &arguments).unwrap();
+        let values = [Value::Rows(value), Value::Constant(arguments[1].1.clone())];
+        prop_assert_eq!(&call_typed("round", &values, &[HiveType::Double, HiveType::Int]), &rounded);
         let digits = parse::decimal(text.as_bytes(), 38, places).unwrap();
         prop_assert_eq!(rounded.as_primitive::<Float64Type>().value(0), format!("{digits}e-{places}").parse::<f64>().unwrap());
     }

@@ -43,7 +43,7 @@ struct Places {
     offset: Option<usize>,
 }
 
-/// `yyyy-MM-dd HH:mm:ss`, which gets a copy of the reading code with its places as constants.
+/// `yyyy-MM-dd HH:mm:ss`, which gets a copy of the code with its places as constants.
 const USUAL: Places = Places {
     year: Some(0),
     month: Some(5),
@@ -133,25 +133,33 @@ impl Layout {
         out.push_str(&self.template);
         // SAFETY: only the template's ASCII zeros are overwritten, and with ASCII digits, as each value is below 100.
         let text = unsafe { &mut out.as_bytes_mut()[start..] };
-        let mut put = |place: Option<usize>, skip: usize, value: u32| {
-            if let Some(at) = place {
-                text[at + skip..at + skip + 2].copy_from_slice(&two_digits(value));
-            }
-        };
-        put(self.places.year, 0, year / 100);
-        put(self.places.year, 2, year % 100);
-        put(self.places.month, 0, time.date.month);
-        put(self.places.day, 0, time.date.day);
-        put(self.places.hour, 0, time.second / 3600);
-        put(self.places.minute, 0, time.second / 60 % 60);
-        put(self.places.second, 0, time.second % 60);
-        put(self.places.milli, 0, time.milli / 10);
-        put(self.places.milli, 1, time.milli % 100);
+        match text.first_chunk_mut::<19>() {
+            Some(text) if self.is_usual => USUAL.write(time, year, text),
+            _ => self.places.write(time, year, text),
+        }
         Some(())
     }
 }
 
 impl Places {
+    #[inline(always)]
+    fn write(&self, time: &Time, year: u32, text: &mut [u8]) {
+        let mut put = |place: Option<usize>, skip: usize, value: u32| {
+            if let Some(at) = place {
+                text[at + skip..at + skip + 2].copy_from_slice(&two_digits(value));
+            }
+        };
+        put(self.year, 0, year / 100);
+        put(self.year, 2, year % 100);
+        put(self.month, 0, time.date.month);
+        put(self.day, 0, time.date.day);
+        put(self.hour, 0, time.second / 3600);
+        put(self.minute, 0, time.second / 60 % 60);
+        put(self.second, 0, time.second % 60);
+        put(self.milli, 0, time.milli / 10);
+        put(self.milli, 1, time.milli % 100);
+    }
+
     /// `text` has the pattern's shape.
     #[inline(always)]
     fn read(&self, text: &[u8]) -> Option<ParsedTime> {
