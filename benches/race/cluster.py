@@ -74,9 +74,10 @@ def main() -> None:
     parser.add_argument("workloads", nargs="*", default=["load_delimited", "traffic"])
     parser.add_argument("--skep", type=program, required=True, help="a release build with the feature `cluster`")
     parser.add_argument("--scale", type=float, default=5.0)
+    parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--runs", type=int, default=3)
     args = parser.parse_args()
-    data, cores = data_for(args.scale, 1), sorted(os.sched_getaffinity(0))
+    data, cores = data_for(args.scale, args.seed), sorted(os.sched_getaffinity(0))
     with (
         tempfile.TemporaryDirectory() as one_folder,
         tempfile.TemporaryDirectory() as two_folder,

@@ -295,3 +295,39 @@ def test_an_error_of_a_task_comes_as_it_would_here(home, cluster):
     query = "select count(cast(id as int) * 2000000000) from raw"
     here, there = run(home, "-e", query), run(home, "--cluster", cluster.url, "-e", query)
     assert here.returncode == there.returncode == 1 and "overflow" in here.stderr and "overflow" in there.stderr
+
+
+def test_executors_read_and_write_a_bucket_with_their_own_keys(tmp_path, logs, s3):
+    lake, environment = s3.new_folder(), s3.environment()
+    for path in logs.iterdir():
+        s3.write(f"{lake}/logs/{path.name}", path.read_bytes())
+    tables = TABLES.format(logs=f"{lake}/logs").replace(
+        "stored as parquet", f"stored as parquet location '{lake}/events'"
+    )
+    with Cluster(SKEP, tmp_path, "--executor-timeout", "4", environment=environment) as cluster:
+        cluster.add_executor()
+        cluster.add_executor()
+        done = succeed(tmp_path, "--cluster", cluster.url, "-e", f"{tables} {LOAD}; {TOTALS}", env=environment)
+        assert done.stdout == LOADED and "a.log:20001: " in done.stderr and "ran here" not in done.stderr
+
+        flags = [
+            "--delimiter",
+            "||",
+            "--header",
+            "--columns",
+            "id bigint, who string, n int, x double, t string, d string",
+        ]
+        convert = ["convert", f"{lake}/logs", *flags, "--to", f"{lake}/lines", "--cluster", cluster.url]
+        assert "wrote 59,997 rows" in succeed(tmp_path, *convert, env=environment).stderr
+        assert "loaded already" in succeed(tmp_path, *convert, env=environment).stderr
+
+        append = command(
+            tmp_path, "--cluster", cluster.url, "-e", "insert into events partition (day) select * from raw"
+        )
+        with subprocess.Popen(append, env=environment) as driver:
+            while not s3.uploads(f"{lake}/events"):
+                assert driver.poll() is None
+            cluster.processes[-1].kill()
+        assert driver.returncode == 0
+    assert succeed(tmp_path, "-e", TOTALS, env=environment).stdout == f"{2 * ROWS}\t{ROWS}\t{ROWS * (ROWS - 1)}\n"
+    assert s3.uploads(lake) == []
