@@ -173,7 +173,11 @@ fn empty_stage(site: &Site, stage: &Path) -> Result<()> {
     names.retain(|name| name != AFTERWARDS && name != COMMITTED);
     let remove = |name: &std::ffi::OsString| site.disk.remove_tree(&stage.join(name));
     // Each removal waits for the device where the file system discards the blocks that it frees.
-    if names.len() > BULKY_ENTRIES { concurrently(&names, remove).map(drop) } else { names.iter().try_for_each(remove) }
+    if names.len() > BULKY_ENTRIES && concurrently(&names, remove).is_ok() {
+        return Ok(());
+    }
+    // This needs only one descriptor, where the threads may have run out of them.
+    names.iter().try_for_each(remove)
 }
 
 /// Removes the root and the folders above it, `levels` in all, as far as they are empty.
