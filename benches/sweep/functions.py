@@ -4,6 +4,7 @@ A query gives the count of the results and their sum or the greatest, so every r
 """
 
 from collections.abc import Callable
+from typing import TypeAlias
 
 import polars as pl
 from model import Case
@@ -52,7 +53,7 @@ LINES = table(
     },
 )
 
-Polars = pl.Expr | None
+Polars: TypeAlias = pl.Expr | None
 
 
 def function(summary: str, source: Table, name: str, calls: list[str | None], polars: Polars, favourite: str) -> Case:
@@ -88,9 +89,9 @@ number, text = summarized_by("sum"), summarized_by("max")
 
 
 def test(name: str, hive: str, polars: pl.Expr, duckdb: str | None = None, clickhouse: str | None = None) -> Case:
-    queries = (call and f"select count(*) from texts where {call}" for call in (duckdb, clickhouse))
+    duckdb, clickhouse = (call and f"select count(*) from texts where {call}" for call in (duckdb, clickhouse))
     hive = f"select count(*) from texts where {hive}"
-    return select(f"fn_{name}", [TEXTS], hive, *queries, polars=lambda rows: rows.filter(polars).select(pl.len()))
+    return select(f"fn_{name}", [TEXTS], hive, duckdb, clickhouse, lambda rows: rows.filter(polars).select(pl.len()))
 
 
 def aggregate(name: str, column: str, polars: pl.Expr) -> Case:
@@ -106,9 +107,9 @@ def ranking(name: str, method: str) -> Case:
 
 def saved(name: str, declared: str, hive: str, duckdb: str, clickhouse: str, polars: Polars) -> Case:
     """A value that is only taken apart again need not be made, so these are written."""
-    queries = (call and f"select {call} as r from texts" for call in (hive, duckdb, clickhouse))
+    hive, duckdb, clickhouse = (call and f"select {call} as r from texts" for call in (hive, duckdb, clickhouse))
     frame = None if polars is None else lambda rows: rows.select(r=polars)
-    return select(f"fn_{name}", [TEXTS], *queries, polars=frame, saved=f"r {declared}")  # type: ignore[misc]
+    return select(f"fn_{name}", [TEXTS], hive, duckdb, clickhouse, frame, saved=f"r {declared}")
 
 
 AMOUNT, PATH = col("amount"), col("path")

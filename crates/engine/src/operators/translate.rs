@@ -6,8 +6,8 @@ use arrow::compute::SortOptions;
 use datafusion::common::{NullHandling, ScalarValue};
 use datafusion::logical_expr::expr::{NullTreatment, WindowFunction};
 use datafusion::logical_expr::{
-    self as df, AggregateUDF, Expr, ExprSchemable, GroupingSet, SortExpr, WindowFrame, WindowFrameBound, WindowFrameUnits,
-    WindowFunctionDefinition, lit,
+    self as df, AggregateUDF, Expr, ExprSchemable, GroupingSet, SortExpr, WindowFrame, WindowFrameBound,
+    WindowFrameUnits, WindowFunctionDefinition, lit,
 };
 use skep_aggregate::{Aggregate, Frame, FrameUnits, GroupBy, SortKey, Window, WindowCall};
 
