@@ -10,6 +10,7 @@
 //!
 //! With a [`cluster`], the plan is cut after step 3, and the last two are taken by tasks on other machines.
 
+mod batches;
 mod bind;
 mod bridge;
 pub mod cluster;

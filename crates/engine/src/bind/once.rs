@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use arrow::array::{RecordBatch, RecordBatchOptions};
 use arrow::datatypes::Schema;
 use datafusion::common::DFSchema;
 use skep_functions::Scalar;
 
 use super::Typed;
 use crate::Result;
+use crate::batches::batch_of;
 
 /// What `build` makes of `operands`. If one is volatile, that becomes the body of a function called with them.
 pub(super) fn reading_once(operands: Vec<Typed>, build: impl FnOnce(Vec<Typed>) -> Result<Typed>) -> Result<Typed> {
@@ -32,8 +32,7 @@ pub(super) fn reading_once(operands: Vec<Typed>, build: impl FnOnce(Vec<Typed>) 
     let types = arguments.iter().map(|argument| argument.ty.clone()).collect();
     let function = Scalar::new(types, body.ty, move |values, rows| {
         let columns = values.iter().map(|value| value.to_rows(rows)).collect::<Result<_, _>>()?;
-        let options = RecordBatchOptions::new().with_row_count(Some(rows));
-        let batch = RecordBatch::try_new_with_options(Arc::clone(&schema), columns, &options)?;
+        let batch = batch_of(&schema, columns, rows)?;
         let result = compiled.evaluate(&batch).and_then(|result| result.into_array(rows));
         result.map_err(|error| skep_functions::Error::Value(crate::Error::from(error).to_string()))
     });

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use arrow::array::{RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{Field, Schema};
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::common::{Column, DFSchema, ScalarValue};
@@ -11,6 +10,7 @@ use skep_functions::{Argument, Scalar};
 use skep_types::{HiveType, Mode};
 
 use crate::Result;
+use crate::batches::batch_of;
 use crate::bridge::HiveScalar;
 use crate::error::refuse;
 
@@ -134,7 +134,6 @@ pub(super) fn evaluate(expr: &Expr) -> Result<ScalarValue> {
     if let Some(constant) = expr.as_literal() {
         return Ok(constant.clone());
     }
-    let options = RecordBatchOptions::new().with_row_count(Some(1));
-    let one_row = RecordBatch::try_new_with_options(Arc::new(Schema::empty()), Vec::new(), &options)?;
+    let one_row = batch_of(&Arc::new(Schema::empty()), Vec::new(), 1)?;
     Ok(ScalarValue::try_from_array(&crate::execute::evaluate(expr, &DFSchema::empty(), &one_row)?, 0)?)
 }

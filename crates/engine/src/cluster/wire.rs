@@ -6,12 +6,13 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use arrow::array::{ArrayRef, AsArray, LargeBinaryArray, RecordBatch, RecordBatchOptions, UInt64Array, new_null_array};
+use arrow::array::{ArrayRef, AsArray, LargeBinaryArray, RecordBatch, UInt64Array, new_null_array};
 use arrow::compute::{cast, filter_record_batch, is_null};
 use arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef, UInt64Type};
 
 use super::{Batches, Exchange};
 use crate::Result;
+use crate::batches::batch_of;
 
 /// Tells one attempt at a task from all that may have given other rows.
 pub(super) type Attempt = u64;
@@ -84,9 +85,7 @@ impl Inbox {
     /// The next rows, which may be none.
     pub fn next(&self) -> Result<Option<RecordBatch>> {
         let Some(batch) = self.lock().next()? else { return Ok(None) };
-        let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
-        let columns = converted(&batch, &self.schema)?;
-        Ok(Some(RecordBatch::try_new_with_options(Arc::clone(&self.schema), columns, &options)?))
+        Ok(Some(batch_of(&self.schema, converted(&batch, &self.schema)?, batch.num_rows())?))
     }
 
     /// Reads to the end, which a LIMIT may not have done, and says what has come.

@@ -28,6 +28,7 @@ pub(crate) use self::explain::{Wording, counted, size};
 pub(crate) use self::threads::STACK_BYTES;
 use self::threads::{Threads, broke_off};
 pub(crate) use self::together::write_together;
+use crate::batches::batch_of;
 use crate::order::{self, Want};
 use crate::scan::{Listed, Reader, list_files};
 use crate::sharing::share_work;
@@ -236,8 +237,7 @@ impl Rows {
         let (Some(batch), Some(receiver)) = (batch, receiver) else { return Ok(None) };
         self.state = State::Running(receiver);
         let columns = batch.columns().iter().take(self.schema.fields().len()).cloned().collect();
-        let options = arrow::array::RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
-        Ok(Some(RecordBatch::try_new_with_options(Arc::clone(&self.schema), columns, &options)?))
+        Ok(Some(batch_of(&self.schema, columns, batch.num_rows())?))
     }
 }
 

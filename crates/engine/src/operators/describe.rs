@@ -35,8 +35,8 @@ pub(super) fn with_spills(metrics: &ExecutionPlanMetricsSet, resources: &Resourc
 impl Runner {
     fn describe(&self, wording: &mut Wording) -> Option<String> {
         let text = match &self.step.action {
-            Action::Project => wording.projection(self.step.schema.inner(), self.exprs.iter())?,
-            Action::Filter => format!("Filter: {}", wording.list(&self.exprs)),
+            Action::Project => wording.projection(self.step.schema.inner(), self.feed.exprs.iter())?,
+            Action::Filter => format!("Filter: {}", wording.list(&self.feed.exprs)),
             Action::Group(group_by) => self.grouping(group_by, wording),
             Action::Window(window) => self.window(window, wording),
             Action::Unnest(unnest) => format!("Lateral view: {}", self.list(&[unnest.column], wording)),
@@ -46,11 +46,11 @@ impl Runner {
     }
 
     fn list(&self, positions: &[usize], wording: &Wording) -> String {
-        wording.list(positions.iter().map(|&position| &self.exprs[position]))
+        wording.list(positions.iter().map(|&position| &self.feed.exprs[position]))
     }
 
     fn ordering(&self, keys: &[SortKey], wording: &Wording) -> String {
-        wording.ordering(keys.iter().map(|key| (&self.exprs[key.column], key.options)))
+        wording.ordering(keys.iter().map(|key| (&self.feed.exprs[key.column], key.options)))
     }
 
     /// Spells the calls whose results are the last of `output`, and defines those columns.

@@ -11,6 +11,7 @@
 mod describe;
 mod dictionaries;
 mod exec;
+mod feed;
 mod join;
 mod node;
 mod run;
@@ -27,7 +28,6 @@ use datafusion::logical_expr::LogicalPlan;
 pub(crate) use self::describe::{describe, is_ours};
 pub(crate) use self::join::{JoinStep, estimated_rows};
 pub(crate) use self::node::Operation;
-pub(crate) use self::run::batch_like;
 
 /// `is_parallel` is false for a plan that runs on one thread, whose rows come in the order that Hive's would.
 pub(crate) fn install(plan: LogicalPlan, is_parallel: bool) -> Result<LogicalPlan> {

@@ -2,22 +2,20 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
+use arrow::array::RecordBatch;
 use arrow::compute::filter_record_batch;
-use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use datafusion::common::cast::as_boolean_array;
 
 use datafusion::error::{DataFusionError, Result};
 
-use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_plan::metrics::Time;
 
 use skep_aggregate::{Grouping, Operator, Output, Partitioning, Resources, SortKey, Sorting};
 
-use super::dictionaries::OfEntries;
+use super::feed::Feed;
 use super::node::{Action, Operation, Step};
 use super::streams::{Batches, fill};
-use crate::execute::physical_expr;
+use crate::batches::batch_like;
 
 /// A batch above this size is cut for its consumer. Only a sort or a window makes such a batch.
 const LARGEST_BATCH: usize = 1 << 16;
@@ -25,45 +23,18 @@ const LARGEST_BATCH: usize = 1 << 16;
 #[derive(Debug)]
 pub(super) struct Runner {
     pub step: Step,
-    pub exprs: Vec<Arc<dyn PhysicalExpr>>,
-    /// For each of `exprs`, the way to compute it from a dictionary, if there is one.
-    of_entries: Vec<Option<OfEntries>>,
-    /// The types of `exprs`.
-    values: SchemaRef,
+    pub feed: Feed,
     /// How many columns the input has.
     input_columns: usize,
     pub resources: Arc<Resources>,
     pub threads: usize,
 }
 
-/// A batch with `schema`, but for the columns that are dictionaries.
-pub(crate) fn batch_like(schema: &SchemaRef, columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
-    let is_dictionary = |column: &ArrayRef| matches!(column.data_type(), DataType::Dictionary(..));
-    let mut schema = Arc::clone(schema);
-    if columns.iter().any(is_dictionary) {
-        let fields = schema.fields().iter().zip(&columns);
-        let fields = fields.map(|(field, column)| Field::new(field.name(), column.data_type().clone(), true));
-        schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
-    }
-    Ok(RecordBatch::try_new_with_options(schema, columns, &RecordBatchOptions::new().with_row_count(Some(rows)))?)
-}
-
 impl Runner {
     pub fn new(operation: &Operation, resources: &Arc<Resources>, threads: usize) -> Result<Self> {
         let (step, input) = (operation.step.0.clone(), operation.input.schema());
-        let exprs = step.exprs.iter().map(|expr| physical_expr(expr, input)).collect::<Result<Vec<_>>>()?;
-        let fields = exprs.iter().map(|expr| Ok(Field::new("", expr.data_type(input.inner())?, true)));
-        let values = Arc::new(Schema::new(fields.collect::<Result<Vec<_>>>()?));
-        let of_entries = step.exprs.iter().map(|expr| OfEntries::new(expr, input)).collect::<Result<_>>()?;
-        Ok(Self {
-            step,
-            exprs,
-            of_entries,
-            values,
-            input_columns: input.fields().len(),
-            resources: Arc::clone(resources),
-            threads,
-        })
+        let feed = Feed::new(&step.exprs, input)?;
+        Ok(Self { step, feed, input_columns: input.fields().len(), resources: Arc::clone(resources), threads })
     }
 
     /// Whether it needs all of its input before it can answer.
@@ -72,17 +43,9 @@ impl Runner {
             && self.step.adjacent.is_none()
     }
 
-    fn evaluate(&self, input: &RecordBatch) -> Result<RecordBatch> {
-        let columns = self.exprs.iter().zip(&self.of_entries).map(|(expr, of_entries)| {
-            let computed = of_entries.as_ref().map(|expr| expr.evaluate(input)).transpose()?.flatten();
-            computed.map_or_else(|| expr.evaluate(input)?.into_array(input.num_rows()), Ok)
-        });
-        batch_like(&self.values, columns.collect::<Result<_>>()?, input.num_rows())
-    }
-
     /// Runs a step that does not block over one batch.
     pub fn apply(&self, input: &RecordBatch) -> Result<RecordBatch> {
-        let (values, adjacent) = (self.evaluate(input)?, self.step.adjacent.as_deref().unwrap_or_default());
+        let (values, adjacent) = (self.feed.evaluate(input)?, self.step.adjacent.as_deref().unwrap_or_default());
         Ok(match &self.step.action {
             Action::Project => values,
             Action::Filter => filter_record_batch(input, as_boolean_array(values.column(0))?)?,
@@ -100,7 +63,7 @@ impl Runner {
     pub fn deliver(&self, answer: RecordBatch) -> Result<Vec<RecordBatch>> {
         let (_, mut columns, rows) = answer.into_parts();
         if matches!(self.step.action, Action::Window(_) | Action::Sort(_)) {
-            columns.drain(self.input_columns..self.exprs.len());
+            columns.drain(self.input_columns..self.feed.exprs.len());
         }
         let batch = batch_like(self.step.schema.inner(), columns, rows)?;
         Ok(match rows {
@@ -117,19 +80,19 @@ impl Runner {
     pub async fn consume(self: Arc<Self>, inputs: Vec<Batches>, time: Time) -> Result<Output> {
         let (output, order) = match &self.step.action {
             Action::Group(group_by) => {
-                let grouping = Grouping::new(&self.values, group_by, &self.resources)?;
+                let grouping = Grouping::new(&self.feed.schema, group_by, &self.resources)?;
                 let keys_and_id = 0..group_by.keys.len() + usize::from(group_by.sets.is_some());
                 (self.fill(grouping, inputs, time).await?, keys_and_id.collect())
             }
             Action::Window(window) => {
-                let partitioning = Partitioning::new(&self.values, window.clone(), &self.resources)?;
+                let partitioning = Partitioning::new(&self.feed.schema, window.clone(), &self.resources)?;
                 let partitioning =
                     if self.step.keeps_batches { partitioning } else { partitioning.cutting_partitions() };
                 (self.fill(partitioning, inputs, time).await?, window.partition_by.clone())
             }
             Action::Sort(keys) => {
                 let output =
-                    self.fill(Sorting::new(&self.values, keys.clone(), &self.resources)?, inputs, time).await?;
+                    self.fill(Sorting::new(&self.feed.schema, keys.clone(), &self.resources)?, inputs, time).await?;
                 // A helper waits for the reader, so it must not take a thread that the reader may need.
                 (1..self.threads)
                     .filter_map(|_| output.helper())
@@ -152,7 +115,8 @@ impl Runner {
         time: Time,
     ) -> Result<Output> {
         let runner = Arc::clone(self);
-        let push = move |operator: &O, sink: &mut O::Sink, batch| Ok(operator.push(sink, &runner.evaluate(&batch)?)?);
+        let push =
+            move |operator: &O, sink: &mut O::Sink, batch| Ok(operator.push(sink, &runner.feed.evaluate(&batch)?)?);
         let (operator, sinks) = fill(operator, inputs, &time, O::sink, push).await?;
         Ok(operator.finish(sinks))
     }

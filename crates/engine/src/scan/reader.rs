@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use arrow::array::{ArrayRef, DictionaryArray, RecordBatch, RecordBatchOptions, StringViewArray, UInt32Array};
-use arrow::datatypes::{Field, Schema, SchemaRef};
+use arrow::array::{ArrayRef, DictionaryArray, RecordBatch, StringViewArray, UInt32Array};
+use arrow::datatypes::SchemaRef;
 use skep_store::{OpenFile, url_of};
 use skep_text::{Counts, ReadOptions, Report, TextScan};
 use skep_types::Column;
@@ -18,6 +18,7 @@ use super::listing::partition_values;
 use super::node::Listed;
 use super::share::part_name;
 use super::{Scan, Source, constant_at};
+use crate::batches::batch_like;
 use crate::cluster::Inbox;
 use crate::{Environment, Monitor, Result};
 
@@ -191,18 +192,7 @@ impl Reader {
             }
         });
         let columns = columns.collect::<Result<Vec<_>, _>>()?;
-        let options = RecordBatchOptions::new().with_row_count(Some(rows));
-        Ok(RecordBatch::try_new_with_options(self.schema_of(&columns), columns, &options)?)
-    }
-
-    /// The scan's schema, but for the columns that came as dictionaries.
-    fn schema_of(&self, columns: &[ArrayRef]) -> SchemaRef {
-        let fields = self.schema.fields().iter().zip(columns);
-        if fields.clone().all(|(field, column)| field.data_type() == column.data_type()) {
-            return Arc::clone(&self.schema);
-        }
-        let fields = fields.map(|(field, column)| Field::new(field.name(), column.data_type().clone(), true));
-        Arc::new(Schema::new(fields.collect::<Vec<_>>()))
+        Ok(batch_like(&self.schema, columns, rows)?)
     }
 }
 

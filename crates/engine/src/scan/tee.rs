@@ -18,7 +18,7 @@ use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
 
 use super::{Reader, Scan};
 use crate::Environment;
-use crate::operators::batch_like;
+use crate::batches::batch_like;
 
 /// The batches that may wait for one query in one stream.
 const QUEUED_BATCHES: usize = 2;

@@ -16,9 +16,9 @@ use skep_aggregate::JoinColumn;
 
 use super::JoinStep;
 use super::run::{Probing, Runner};
+use crate::batches::batch_like;
 use crate::nodes::plain_properties;
 use crate::operators::describe::with_spills;
-use crate::operators::run::batch_like;
 use crate::operators::streams::{Once, start_all};
 
 pub(crate) struct JoinExec {

@@ -100,7 +100,7 @@ fn column_origins(column: usize, plan: &Arc<dyn ExecutionPlan>) -> Vec<(Arc<Read
         origins(&projection.expr()[column].expr, inputs[0])
     } else if let Some(OperationExec { runner, .. }) = plan.downcast_ref() {
         match runner.step.action {
-            Action::Project => origins(&runner.exprs[column], inputs[0]),
+            Action::Project => origins(&runner.feed.exprs[column], inputs[0]),
             Action::Filter => passed_on(),
             _ => Vec::new(),
         }

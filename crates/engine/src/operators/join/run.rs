@@ -11,7 +11,6 @@ use arrow::datatypes::SchemaRef;
 use arrow::error::ArrowError;
 use datafusion::error::Result;
 use datafusion::execution::SendableRecordBatchStream;
-use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::metrics::Time;
 use futures::channel::oneshot;
@@ -21,23 +20,10 @@ use skep_aggregate::{Alone, BuiltJoin, HashJoin, Join, JoinSink, Output, Resourc
 
 use super::JoinStep;
 use super::narrowing::{HeldKeys, origins};
-use crate::operators::run::batch_like;
+use crate::operators::feed::Feed;
 use crate::operators::streams::{Batches, fill, lock, spread_out, still_in_use, timed};
 
 type Answers = Box<dyn Iterator<Item = Result<RecordBatch, ArrowError>> + Send>;
-
-/// What one side gives to the join: the columns that are needed, and the keys.
-pub(super) struct Feed {
-    pub exprs: Vec<Arc<dyn PhysicalExpr>>,
-    pub schema: SchemaRef,
-}
-
-impl Feed {
-    fn evaluate(&self, input: &RecordBatch) -> Result<RecordBatch> {
-        let columns = self.exprs.iter().map(|expr| expr.evaluate(input)?.into_array(input.num_rows()));
-        batch_like(&self.schema, columns.collect::<Result<_>>()?, input.num_rows())
-    }
-}
 
 pub(super) struct Runner {
     pub join: Join,

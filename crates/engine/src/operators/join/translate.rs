@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::{Field, Schema};
 use datafusion::common::cast::as_boolean_array;
 use datafusion::common::{Column, DFSchema, NullEquality};
 use datafusion::error::Result;
@@ -10,10 +9,11 @@ use datafusion::logical_expr::{Expr, JoinType};
 use datafusion::physical_plan::ExecutionPlan;
 use skep_aggregate::{Alone, Join, JoinColumn, JoinCondition, JoinSide, Resources};
 
-use super::run::{Feed, Runner};
+use super::run::Runner;
 use super::{JoinExec, JoinStep};
+use crate::batches::batch_like;
 use crate::execute::physical_expr;
-use crate::operators::run::batch_like;
+use crate::operators::feed::Feed;
 
 /// The expressions of the side that is held and of the side that streams, as they are asked for.
 struct Sides<'a> {
@@ -56,13 +56,6 @@ impl Sides<'_> {
             test: Arc::new(test),
         })
     }
-
-    fn feed(&self, side: usize) -> Result<Feed> {
-        let input = self.schemas[side];
-        let exprs = self.exprs[side].iter().map(|expr| physical_expr(expr, input)).collect::<Result<Vec<_>>>()?;
-        let fields = exprs.iter().map(|expr| Ok(Field::new("", expr.data_type(input.inner())?, true)));
-        Ok(Feed { schema: Arc::new(Schema::new(fields.collect::<Result<Vec<_>>>()?)), exprs })
-    }
 }
 
 /// Whether pairs are given, and which rows of the left and the right side alone.
@@ -98,7 +91,7 @@ impl JoinStep {
         });
         let output = self.schema.0.columns().iter().map(|column| sides.column(column)).collect();
         let condition = logical.filter.as_ref().map(|condition| sides.condition(condition)).transpose()?;
-        let feeds = [sides.feed(0)?, sides.feed(1)?];
+        let feeds = [Feed::new(&sides.exprs[0], schemas[0])?, Feed::new(&sides.exprs[1], schemas[1])?];
         let (pairs, alone) = outcome(logical.join_type);
         let side = |side: usize| JoinSide {
             schema: Arc::clone(&feeds[side].schema),
