@@ -15,6 +15,7 @@ use datafusion::logical_expr::{
 
 use super::halves::Halves;
 use super::{Exchange, Goal, Inbox, Route};
+use crate::logical::{all_columns, node_of};
 use crate::nodes::InOrder;
 use crate::operators::estimated_rows;
 use crate::scan::{BYTES_A_VALUE, Listed, Scan};
@@ -193,7 +194,7 @@ impl Cutter {
     /// Ends a stage, and starts the one that gets its rows by `keys`, or without keys everywhere.
     fn send(&mut self, Fragment { mut plan, spread }: Fragment, keys: Option<&[Expr]>) -> Result<Fragment> {
         let (schema, rows) = (Arc::clone(plan.schema()), estimated_rows(&plan));
-        let mut sent: Vec<_> = schema.columns().into_iter().map(Expr::Column).collect();
+        let mut sent = all_columns(&plan);
         let position = |key: &Expr| {
             key.try_as_col().and_then(|column| schema.maybe_index_of_column(column)).unwrap_or_else(|| {
                 sent.push(key.clone().alias(format!("route#{}", sent.len())));
@@ -243,8 +244,7 @@ fn routing_key(key: &Expr, input: &LogicalPlan) -> Option<Expr> {
 
 /// Whether `step` sorts what has just been distributed.
 fn is_sort_by(step: &LogicalPlan) -> bool {
-    let LogicalPlan::Extension(step) = step else { return false };
-    let Some(mut below) = step.node.as_any().downcast_ref::<InOrder>().map(|order| &order.input) else { return false };
+    let Some(mut below) = node_of::<InOrder>(step).map(|order| &order.input) else { return false };
     while let LogicalPlan::Projection(projection) = below {
         below = &projection.input;
     }

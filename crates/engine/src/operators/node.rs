@@ -4,11 +4,12 @@ use std::fmt;
 use std::sync::Arc;
 
 use datafusion::common::DFSchemaRef;
-use datafusion::logical_expr::{Expr, Extension, LogicalPlan, UserDefinedLogicalNodeCore};
+use datafusion::logical_expr::{Expr, LogicalPlan, UserDefinedLogicalNodeCore};
 use skep_aggregate::{GroupBy, SortKey, Window};
 
 use super::unnest::Unnest;
 use crate::bridge::Uncompared;
+use crate::logical::{extension, node_of};
 
 /// What an operation does with the values of its expressions, which it knows by position.
 #[derive(Clone, Debug)]
@@ -60,13 +61,12 @@ impl Operation {
             LogicalPlan::Filter(filter) => {
                 Some(Self::new(&filter.input, vec![filter.predicate.clone()], Action::Filter, plan.schema()))
             }
-            LogicalPlan::Extension(extension) => extension.node.as_any().downcast_ref().cloned(),
-            _ => None,
+            _ => node_of(plan).cloned(),
         }
     }
 
     pub(super) fn into_plan(self) -> LogicalPlan {
-        LogicalPlan::Extension(Extension { node: Arc::new(self) })
+        extension(self)
     }
 
     pub(super) fn over(self, input: LogicalPlan) -> Self {

@@ -14,6 +14,7 @@ use skep_aggregate::{Aggregate, Frame, FrameUnits, GroupBy, SortKey, Window, Win
 use super::node::{Action, Operation};
 use super::unnest::Unnest;
 use crate::bridge::HiveAggregate;
+use crate::logical::all_columns;
 use crate::nodes::InOrder;
 
 /// The expressions that an operation reads, each once.
@@ -78,7 +79,7 @@ pub(super) fn window(node: &df::Window) -> Option<Operation> {
             && own.filter.is_none()
             && !own.distinct
     };
-    let mut inputs = Inputs(node.input.schema().columns().into_iter().map(Expr::Column).collect());
+    let mut inputs = Inputs(all_columns(&node.input));
     let partition_by = inputs.positions(&layout.partition_by);
     let order_by = inputs.sort_keys(&layout.order_by);
     let calls = functions.iter().map(|function| call(function, &mut inputs).filter(|_| fits(function)));
@@ -91,7 +92,7 @@ pub(super) fn window(node: &df::Window) -> Option<Operation> {
 }
 
 pub(super) fn sort(node: &InOrder) -> Operation {
-    let mut inputs = Inputs(node.input.schema().columns().into_iter().map(Expr::Column).collect());
+    let mut inputs = Inputs(all_columns(&node.input));
     // The operator takes the two zeros as equal, and Hive puts the negative one first. Their inverses differ that way.
     let with_sign = |key: &SortExpr| {
         let ty = key.expr.get_type(node.input.schema()).ok().filter(|ty| ty.is_floating());
@@ -109,7 +110,7 @@ pub(super) fn unnest(node: &df::Unnest) -> Option<Operation> {
         NullHandling::PreserveAndExpandEmpty if list.depth == 1 => true,
         _ => return None,
     };
-    let exprs = node.input.schema().columns().into_iter().map(Expr::Column).collect();
+    let exprs = all_columns(&node.input);
     Some(Operation::new(&node.input, exprs, Action::Unnest(Unnest { column: *column, keeps_empty }), &node.schema))
 }
 

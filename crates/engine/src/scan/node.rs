@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use datafusion::common::DFSchemaRef;
-use datafusion::logical_expr::{Expr, Extension, LogicalPlan, UserDefinedLogicalNodeCore};
+use datafusion::logical_expr::{Expr, LogicalPlan, UserDefinedLogicalNodeCore};
 use skep_types::read::Test;
 use skep_warehouse::Snapshot;
 
@@ -14,6 +14,7 @@ use super::tee::Tap;
 use crate::bridge::Uncompared;
 use crate::cluster::Inbox;
 use crate::execute::{counted, size};
+use crate::logical::{extension, node_of};
 
 /// For guesses from the size of files.
 pub(crate) const BYTES_A_VALUE: u64 = 8;
@@ -82,7 +83,7 @@ impl Scan {
     pub(super) fn plan(listed: Arc<Listed>, schema: DFSchemaRef) -> LogicalPlan {
         let dictionaries = vec![false; listed.projection.len()];
         let node = Self { listed: Uncompared(listed), schema: Uncompared(schema), dictionaries };
-        LogicalPlan::Extension(Extension { node: Arc::new(node) })
+        extension(node)
     }
 
     /// Reads about `rows` from an earlier stage on a cluster.
@@ -105,7 +106,7 @@ impl Scan {
     }
 
     pub fn of(step: &LogicalPlan) -> Option<&Self> {
-        if let LogicalPlan::Extension(step) = step { step.node.as_any().downcast_ref() } else { None }
+        node_of(step)
     }
 }
 

@@ -8,9 +8,7 @@ use crate::scan::Scan;
 pub(crate) fn rows(plan: &LogicalPlan) -> u64 {
     let inputs = plan.inputs().into_iter().map(rows);
     match plan {
-        LogicalPlan::Extension(extension) if let Some(scan) = extension.node.as_any().downcast_ref::<Scan>() => {
-            scan.listed.0.estimated_rows()
-        }
+        _ if let Some(scan) = Scan::of(plan) => scan.listed.0.estimated_rows(),
         LogicalPlan::Aggregate(aggregate) if aggregate.group_expr.is_empty() => 1,
         LogicalPlan::Aggregate(_) => inputs.sum::<u64>() / 8,
         LogicalPlan::Filter(_) => inputs.sum::<u64>() / 3,

@@ -15,12 +15,13 @@ use std::sync::Arc;
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{Column, DFSchema, DFSchemaRef};
 use datafusion::error::Result;
-use datafusion::logical_expr::{Expr, Extension, Join, JoinType, LogicalPlan, Projection, UserDefinedLogicalNodeCore};
+use datafusion::logical_expr::{Expr, Join, JoinType, LogicalPlan, Projection, UserDefinedLogicalNodeCore};
 
 pub(crate) use self::estimate::rows as estimated_rows;
 pub(super) use self::exec::JoinExec;
 use crate::bridge::Uncompared;
 use crate::execute::{Wording, physical_expr};
+use crate::logical::extension;
 
 /// With `is_parallel` false, the left side streams, so that a small result comes in its order.
 pub(super) fn install(plan: LogicalPlan, is_parallel: bool) -> Result<LogicalPlan> {
@@ -33,7 +34,7 @@ pub(super) fn install(plan: LogicalPlan, is_parallel: bool) -> Result<LogicalPla
         let schema = Uncompared(Arc::new(DFSchema::new_with_metadata(fields, Default::default())?));
         let builds_left = is_parallel && estimate::rows(&join.left) < estimate::rows(&join.right);
         let node = JoinStep { join: join.clone(), output, schema, builds_left };
-        Ok(LogicalPlan::Extension(Extension { node: Arc::new(node) }))
+        Ok(extension(node))
     };
     let rewritten = plan.transform_down(|step| match &step {
         LogicalPlan::Join(join) => ours(join, None).map(Transformed::yes),
