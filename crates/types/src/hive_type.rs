@@ -147,6 +147,22 @@ impl HiveType {
         }
     }
 
+    /// The types directly within this one.
+    pub fn children(&self) -> Vec<&Self> {
+        match self {
+            Self::Array(item) => vec![item],
+            Self::Map(key, value) => vec![key, value],
+            Self::Struct(fields) => fields.iter().map(|field| &field.ty).collect(),
+            Self::Union(choices) => choices.iter().collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// This type and all those within it, each before its children.
+    pub fn parts(&self) -> Vec<&Self> {
+        std::iter::once(self).chain(self.children().into_iter().flat_map(Self::parts)).collect()
+    }
+
     /// TINYINT to BIGINT.
     pub fn is_integer(&self) -> bool {
         matches!(self, Self::TinyInt | Self::SmallInt | Self::Int | Self::BigInt)

@@ -4,17 +4,6 @@ use orc_rust::proto::{self, r#type::Kind};
 use skep_types::read::Cause;
 use skep_types::{Column, HiveType, MAX_NESTING};
 
-/// The types directly within `ty`.
-pub fn children(ty: &HiveType) -> Vec<&HiveType> {
-    match ty {
-        HiveType::Array(item) => vec![item],
-        HiveType::Map(key, value) => vec![key, value],
-        HiveType::Struct(fields) => fields.iter().map(|field| &field.ty).collect(),
-        HiveType::Union(choices) => choices.iter().collect(),
-        _ => Vec::new(),
-    }
-}
-
 /// The kind that stores `ty`, if ORC has one.
 pub fn kind(ty: &HiveType) -> Option<Kind> {
     Some(match ty {
@@ -42,7 +31,7 @@ pub fn kind(ty: &HiveType) -> Option<Kind> {
 
 /// Whether ORC has all the types in `ty`, and they nest at most `depth` deep.
 pub fn is_storable(ty: &HiveType, depth: usize) -> bool {
-    depth > 0 && kind(ty).is_some() && children(ty).into_iter().all(|child| is_storable(child, depth - 1))
+    depth > 0 && kind(ty).is_some() && ty.children().into_iter().all(|child| is_storable(child, depth - 1))
 }
 
 /// Appends `ty` and all that is within it, in the order of their column ids.
@@ -58,7 +47,7 @@ pub fn flatten<'a>(ty: &'a HiveType, flat: &mut Vec<(&'a HiveType, proto::Type)>
     }
     let id = flat.len();
     flat.push((ty, entry));
-    for child in children(ty) {
+    for child in ty.children() {
         let child_id = column_id(flat.len());
         flat[id].1.subtypes.push(child_id);
         flatten(child, flat);

@@ -114,15 +114,10 @@ impl Session {
 }
 
 fn create_table(name: &str, Inferred { format, columns, .. }: &Inferred, location: Option<&Path>) -> String {
-    fn has_times(ty: &HiveType) -> bool {
-        match ty {
-            HiveType::Array(item) | HiveType::Map(_, item) => has_times(item),
-            HiveType::Struct(fields) => fields.iter().any(|field| has_times(&field.ty)),
-            other => *other == HiveType::Timestamp,
-        }
-    }
     let (class, mut properties) = format.to_serde();
-    if !matches!(format.layout, Layout::Log(_)) && !columns.iter().any(|column| has_times(&column.ty)) {
+    if !matches!(format.layout, Layout::Log(_))
+        && !columns.iter().any(|column| column.ty.parts().contains(&&HiveType::Timestamp))
+    {
         properties.remove("skep.time.zone");
     }
     // Hive looks for these among the table's properties.

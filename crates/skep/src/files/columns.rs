@@ -54,13 +54,3 @@ fn is_exact_and_long(ty: &HiveType) -> bool {
 fn scale_of(ty: &HiveType) -> u8 {
     if let HiveType::Decimal(_, scale) = ty { *scale } else { 0 }
 }
-
-pub(super) fn has_timestamp(ty: &HiveType) -> bool {
-    match ty {
-        HiveType::Array(item) => has_timestamp(item),
-        HiveType::Map(key, value) => has_timestamp(key) || has_timestamp(value),
-        HiveType::Struct(fields) => fields.iter().any(|field| has_timestamp(&field.ty)),
-        HiveType::Union(choices) => choices.iter().any(has_timestamp),
-        _ => *ty == HiveType::Timestamp,
-    }
-}

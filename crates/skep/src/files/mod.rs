@@ -103,7 +103,7 @@ impl Files {
     /// Nanoseconds if Arrow's 64 bits reach all the timestamps in that unit, and else microseconds. This reads them.
     pub fn timestamp_unit(&self) -> Result<TimeUnit> {
         let mut request = Request::all(&self.data);
-        request.columns.retain(|wanted| columns::has_timestamp(&wanted.column.ty));
+        request.columns.retain(|wanted| wanted.column.ty.parts().contains(&&HiveType::Timestamp));
         let mut unit = TimeUnit::Nanosecond;
         self.scan(&request, |_, arrays, _| {
             let mut exported =

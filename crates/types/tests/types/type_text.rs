@@ -47,6 +47,14 @@ proptest! {
 }
 
 #[test]
+fn the_parts_of_a_type_are_found_at_any_depth() {
+    let ty: HiveType = "array<struct<a:map<date,uniontype<int,timestamp>>,b:string>>".parse().unwrap();
+    let plain: Vec<_> = ty.parts().into_iter().filter(|part| !part.is_nested()).map(ToString::to_string).collect();
+    assert_eq!(plain, ["date", "int", "timestamp", "string"]);
+    assert_eq!((ty.children().len(), ty.parts().len()), (1, 8));
+}
+
+#[test]
 fn comments_and_synonyms_leave_no_trace() {
     let text = "STRUCT<`a b`: integer COMMENT 'it\\'s', -- why\n b: double precision> ";
     assert_eq!(text.parse::<HiveType>().unwrap().to_string(), "struct<a b:int,b:double>");

@@ -17,7 +17,6 @@ use super::runs::{Bits, Bytes, Integers, Runs};
 use super::stream::Positions;
 use super::stripe::Stripe;
 use super::values::{Values, array};
-use crate::schema::children;
 
 pub struct ColumnReader {
     id: u32,
@@ -45,7 +44,7 @@ impl ColumnReader {
             HiveType::Union(_) => Shape::Union(Runs::new(Bytes, stripe.stream(id, Kind::Data))),
             _ => Shape::Leaf(Box::new(Values::new(stripe, id, ty, as_dictionary)?)),
         };
-        let children = stripe.tail.footer.types[id as usize].subtypes.iter().zip(children(ty));
+        let children = stripe.tail.footer.types[id as usize].subtypes.iter().zip(ty.children());
         let children = children.map(|(&id, ty)| Self::new(stripe, id, ty, false)).collect::<Result<_, _>>()?;
         Ok(Self { id, ty: ty.clone(), layout: ty.arrow(), present: stripe.present(id), shape, children })
     }

@@ -16,7 +16,6 @@ use super::stream::FinishedStream;
 use super::summary::Summary;
 use super::values::{Values, add_to_bloom, offsets};
 use crate::bloom::BloomFilter;
-use crate::schema::children;
 
 /// Says that Bloom filters hold strings as UTF-8 and timestamps as UTC.
 const BLOOM_ENCODING: u32 = 1;
@@ -48,7 +47,7 @@ impl ColumnEncoder {
             ty: ty.clone(),
             present: BitEncoder::new(layout.codec()),
             values: Values::new(ty, layout),
-            children: children(ty).into_iter().map(|child| Self::new(child, with_bloom, layout)).collect(),
+            children: ty.children().into_iter().map(|child| Self::new(child, with_bloom, layout)).collect(),
             summary: Summary::default(),
             summaries: Vec::new(),
             bloom: has_bloom.then(|| BloomFilter::new(layout.group_rows(), layout.options.bloom_false_positives)),

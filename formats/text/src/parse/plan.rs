@@ -46,14 +46,14 @@ impl Plan {
             Layout::Delimited(delimited) => delimited.levels(depth_of(columns)),
             _ => Vec::new(),
         };
-        let binary = columns.iter().flat_map(|column| parts(&column.ty)).any(|ty| *ty == HiveType::Binary);
+        let binary = columns.iter().flat_map(|column| column.ty.parts()).any(|ty| *ty == HiveType::Binary);
         Ok(Self {
             format: format.clone(),
             columns: columns.clone(),
             order: projection.iter().map(|index| wanted.partition_point(|known| known < index)).collect(),
             schema: Arc::new(Schema::new(projection.iter().map(|&index| columns[index].field()).collect::<Vec<_>>())),
             strict: matches!(options.policy, Policy::Strict(_)),
-            leaves: wanted.iter().flat_map(|&index| parts(&columns[index].ty)).filter(|ty| !ty.is_nested()).count(),
+            leaves: wanted.iter().flat_map(|&index| columns[index].ty.parts()).filter(|ty| !ty.is_nested()).count(),
             holds_bytes: !levels.is_empty() && (binary || levels.iter().any(|level| str::from_utf8(level).is_err())),
             clock: Clock::new(format, matches!(options.policy, Policy::Strict(_)))?,
             wanted,
@@ -77,7 +77,7 @@ impl TextFormat {
 
 fn check_layout(format: &TextFormat, columns: &[Column]) -> Result<Option<Matcher>> {
     let refuse = |holder: &str, unfit: fn(&HiveType) -> bool| {
-        columns.iter().find(|column| parts(&column.ty).into_iter().any(unfit)).map_or(Ok(()), |Column { name, ty }| {
+        columns.iter().find(|column| column.ty.parts().into_iter().any(unfit)).map_or(Ok(()), |Column { name, ty }| {
             Err(Error::Format(format!(
                 "{holder} cannot hold column `{name}` of type {ty}\nhelp: declare it as STRING and take it apart in a query"
             )))
@@ -131,22 +131,7 @@ fn check_csv(Csv { separator, quote, escape }: Csv) -> Result<()> {
 pub(crate) fn depth_of(columns: &[Column]) -> usize {
     fn depth(ty: &HiveType) -> usize {
         let own = usize::from(ty.is_nested()) + usize::from(matches!(ty, HiveType::Map(..)));
-        own + children(ty).into_iter().map(depth).max().unwrap_or(0)
+        own + ty.children().into_iter().map(depth).max().unwrap_or(0)
     }
     columns.iter().map(|column| depth(&column.ty)).max().unwrap_or(0)
-}
-
-/// A type, and all the types within it.
-fn parts(ty: &HiveType) -> Vec<&HiveType> {
-    std::iter::once(ty).chain(children(ty).into_iter().flat_map(parts)).collect()
-}
-
-fn children(ty: &HiveType) -> Vec<&HiveType> {
-    match ty {
-        HiveType::Array(item) => vec![item],
-        HiveType::Map(key, value) => vec![key, value],
-        HiveType::Struct(fields) => fields.iter().map(|field| &field.ty).collect(),
-        HiveType::Union(choices) => choices.iter().collect(),
-        _ => Vec::new(),
-    }
 }
