@@ -9,10 +9,10 @@ use clap::Args;
 use indicatif::{DecimalBytes, HumanCount, ProgressBar};
 use skep::{Benchmark, ErrorKind, Measurement, Trial};
 
-use crate::convert::{LayoutFlags, ReadingFlags, counted, reading_job, session_in_zone};
 use crate::failure::Result;
 use crate::flags::SessionFlags;
-use crate::report::{Output, table};
+use crate::reading::{LayoutFlags, ReadingFlags, reading_job, session_in_zone};
+use crate::report::{Output, counted, table};
 
 /// Set for a child, which reads its trial from standard input and writes its figures to standard output.
 const CHILD: &str = "SKEP_BENCH_TRIAL";

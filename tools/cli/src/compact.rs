@@ -7,9 +7,9 @@ use indicatif::DecimalBytes;
 use skep::{Compact, Compacted};
 
 use crate::console::tell;
-use crate::convert::{counted, size};
 use crate::failure::Result;
-use crate::flags::SessionFlags;
+use crate::flags::{SessionFlags, size};
+use crate::report::counted;
 use crate::startup::open_session;
 
 #[derive(Args)]

@@ -80,3 +80,8 @@ pub fn with_two_dashes(mut words: Vec<OsString>) -> Vec<OsString> {
     }
     words
 }
+
+/// Parses the value of a flag that is a number of bytes.
+pub fn size(text: &str) -> std::result::Result<u64, &'static str> {
+    skep::parse_size(text).filter(|&bytes| bytes > 0).ok_or("expected a size, such as 128MB")
+}

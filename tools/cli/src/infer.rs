@@ -8,9 +8,9 @@ use skep::text::infer::Inferred;
 use skep::text::{Layout, LogFormat};
 
 use crate::console::tell;
-use crate::convert::{LayoutFlags, ReadingFlags, reading_job, session_in_zone};
 use crate::failure::Result;
 use crate::flags::SessionFlags;
+use crate::reading::{LayoutFlags, ReadingFlags, reading_job, session_in_zone};
 
 /// Past these, a summary only counts the columns, and cuts a type short.
 const SHOWN_COLUMNS: usize = 60;

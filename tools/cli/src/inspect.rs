@@ -6,10 +6,9 @@ use clap::Args;
 use indicatif::{DecimalBytes, HumanCount};
 use skep::{InspectedColumn, Inspection, SMALL_FILE_BYTES, Size};
 
-use crate::convert::counted;
 use crate::failure::Result;
 use crate::flags::SessionFlags;
-use crate::report::{Output, table};
+use crate::report::{Output, counted, table};
 use crate::startup::open_session;
 
 /// A longer list shows only its ends, and a longer value its start. JSON has everything.

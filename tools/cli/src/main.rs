@@ -16,6 +16,7 @@ mod inspect;
 mod interrupt;
 mod output;
 mod prompt;
+mod reading;
 mod report;
 mod scripts;
 mod startup;

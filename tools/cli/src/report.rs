@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use clap::ValueEnum;
+use indicatif::HumanCount;
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
@@ -38,4 +39,9 @@ pub fn table<const N: usize>(headings: [&str; N], rows: impl Iterator<Item = [St
     };
     let line = |row: &[String; N]| row.iter().enumerate().map(padded).collect::<Vec<_>>().join("  ");
     rows.iter().map(|row| line(row).trim_end().to_owned()).collect()
+}
+
+/// A count with its noun, such as `1,024 rows`.
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
 }
