@@ -3,23 +3,19 @@
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-use skep_engine::cluster::{Cluster, Executor, Placement};
-use skep_engine::{Environment, Macro, Monitor, Options};
+use skep_engine::cluster::{Cluster, Executor};
+use skep_engine::{Environment, Macro, Options};
 use skep_functions::{Context, Function, Registry};
 use skep_hiveql::ast::{Ident, Span};
 use skep_store::{Stores, is_secret};
 use skep_text::{Rewrite, TextFormat};
-use skep_warehouse::{Classes, Observer, Warehouse, WriteOptions};
+use skep_warehouse::{Classes, DEFAULT_DATABASE, Observer, Warehouse, WriteOptions};
 
 use crate::backfill::Checkpoint;
 use crate::commands::Resource;
 use crate::settings::{INPUT_FORMAT, Switch};
-use crate::{ErrorKind, Notice, Result, Settings, rewrites};
-
-/// The database that always exists, and that a session starts in.
-const DEFAULT_DATABASE: &str = "default";
+use crate::{Interrupter, Result, Settings, rewrites};
 
 /// Runs HiveQL on a warehouse. Temporary tables, macros and settings last as long as it does.
 ///
@@ -229,59 +225,5 @@ impl Session {
             classes: self.classes(),
             ..defaults
         }
-    }
-}
-
-/// Stops a session's statement, and shows how far it has read.
-#[derive(Clone, Debug, Default)]
-pub struct Interrupter {
-    requested: Arc<AtomicBool>,
-    monitor: Arc<Monitor>,
-}
-
-impl Interrupter {
-    /// Makes the running statement, or else the next, fail with [`ErrorKind::Interrupted`] and leave nothing behind.
-    /// Those after it fail too, until [`Interrupter::clear`].
-    pub fn interrupt(&self) {
-        self.requested.store(true, SeqCst);
-        self.monitor.cancel();
-    }
-
-    /// Whether an interruption has been asked for.
-    pub fn is_interrupted(&self) -> bool {
-        self.requested.load(SeqCst)
-    }
-
-    /// Lets statements run again.
-    pub fn clear(&self) {
-        self.requested.store(false, SeqCst);
-    }
-
-    /// The bytes that the running statement has read, and all that it is to read.
-    pub fn progress(&self) -> (u64, u64) {
-        self.monitor.progress()
-    }
-
-    pub(crate) fn take_script_errors(&self) -> String {
-        self.monitor.take_script_errors()
-    }
-
-    /// Where the queries since the last call ran, if there is a cluster.
-    pub(crate) fn take_placements(&self) -> Vec<Notice> {
-        let notice = |placement| match placement {
-            Placement::Cluster(work) => Notice::Distributed(work),
-            Placement::Here(reason) => Notice::Warning(format!("a query ran here and not on the cluster: {reason}")),
-        };
-        self.monitor.take_placements().into_iter().map(notice).collect()
-    }
-
-    /// Readies the monitor for a statement, without losing an interruption that comes meanwhile.
-    pub(crate) fn begin(&self) -> Result<()> {
-        self.monitor.reset();
-        self.check()
-    }
-
-    pub(crate) fn check(&self) -> Result<()> {
-        if self.is_interrupted() { Err(ErrorKind::Interrupted.into()) } else { Ok(()) }
     }
 }
