@@ -8,8 +8,8 @@ use skep_text::{Input, Layout, LogFormat, Source};
 use skep_types::Column;
 use skep_warehouse::first_file;
 
-use super::Convert;
 use super::inputs::{self, InputFile, InputStream};
+use super::{Convert, OutputFormat};
 use crate::{Error, Result, Session};
 
 /// A job's inputs, and what was inferred from them.
@@ -101,7 +101,7 @@ pub(super) fn reopen(file: &InputFile) -> Reopen<'_> {
 fn is_columnar(file: &InputFile) -> Result<bool> {
     let length = usize::try_from(file.found.len().min(32)).unwrap_or_default();
     let (head, tail) = (file.read_at(0, length)?, file.read_at(file.found.len() - length as u64, length)?);
-    Ok((head.starts_with(b"PAR1") || head.starts_with(b"ORC")) && tail.iter().any(|&byte| byte < b'\t'))
+    Ok(OutputFormat::of_head(&head).is_some() && tail.iter().any(|&byte| byte < b'\t'))
 }
 
 /// Whether the first lines are still to be checked against the columns, as inference has not looked at them.

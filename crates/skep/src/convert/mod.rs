@@ -128,7 +128,7 @@ impl Session {
         let help = "help: say how text is written with --csv, --delimiter, --json, --regex or --log";
         let (mut columns, mut keys) = (Vec::new(), Vec::<String>::new());
         for file in files.iter().filter(|file| file.found.len() > 0) {
-            if file.found.len() < 4 || !matches!(file.read_at(0, 4)?.as_slice(), b"PAR1" | [b'O', b'R', b'C', _]) {
+            if file.found.len() < 4 || OutputFormat::of_head(&file.read_at(0, 4)?).is_none() {
                 return Err(Error::invalid(format!("{} is neither ORC nor Parquet\n{help}", file.name)));
             }
             crate::files::columns::merge(&mut columns, &self.open_files(&file.path)?.header().columns);

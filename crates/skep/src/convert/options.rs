@@ -76,6 +76,17 @@ pub enum OutputFormat {
     Orc,
 }
 
+impl OutputFormat {
+    /// The format whose signature `head` starts with.
+    pub(super) fn of_head(head: &[u8]) -> Option<Self> {
+        match head {
+            [b'P', b'A', b'R', b'1', ..] => Some(Self::Parquet),
+            [b'O', b'R', b'C', ..] => Some(Self::Orc),
+            _ => None,
+        }
+    }
+}
+
 impl FromStr for OutputFormat {
     type Err = Error;
 

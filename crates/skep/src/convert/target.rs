@@ -49,13 +49,10 @@ impl Session {
 
     /// Refuses to put files beside one of another format or other columns, as no reader could take both.
     pub(super) fn check_file(&self, job: &Convert, table: &Table, file: &Path) -> Result<()> {
-        let mut magic = [0; 3];
+        let mut magic = [0; 4];
         let read = self.stores().open(file).and_then(|open| open.read_at(&mut magic, 0));
         read.map_err(Error::io("read", file))?;
-        let format = [(b"PAR", OutputFormat::Parquet), (b"ORC", OutputFormat::Orc)]
-            .into_iter()
-            .find(|(start, _)| **start == magic);
-        if format.is_none_or(|(_, format)| format != job.format) {
+        if OutputFormat::of_head(&magic) != Some(job.format) {
             return Err(clash(
                 job,
                 format!("it holds {}, and this load writes {}", file.display(), job.format),
