@@ -104,6 +104,12 @@ impl TableColumn {
     }
 }
 
+impl From<&Column> for TableColumn {
+    fn from(column: &Column) -> Self {
+        Self::new(&column.name, column.ty.clone())
+    }
+}
+
 /// A table or a view.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Table {

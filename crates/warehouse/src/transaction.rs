@@ -392,7 +392,7 @@ fn describe(destination: Destination) -> (Role, Table) {
         Destination::NewTable(table) => (Role::NewTable, table),
         Destination::Folder(table) => (Role::Folder, table),
         Destination::Export { path, columns, storage } => {
-            let columns = columns.into_iter().map(|column| TableColumn::new(&column.name, column.ty)).collect();
+            let columns = columns.iter().map(TableColumn::from).collect();
             (Role::Export, Table::new(TableName::new("directory", &path.to_string_lossy()), columns, storage, path))
         }
     }

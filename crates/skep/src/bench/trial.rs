@@ -91,7 +91,7 @@ impl Trial {
             input: input.to_owned(),
             serde: class.into(),
             properties: properties.into_iter().map(|(key, value)| (key.to_owned(), value)).collect(),
-            columns: columns.iter().map(|column| TableColumn::new(&column.name, column.ty.clone())).collect(),
+            columns: columns.iter().map(TableColumn::from).collect(),
             scratch: scratch.to_owned(),
         }
     }

@@ -12,7 +12,7 @@ use crate::{Error, Result, Session};
 
 /// `columns` ends with `keys` partition columns.
 pub(super) fn describe(job: &Convert, root: &Path, columns: &[Column], keys: usize) -> Table {
-    let mut columns: Vec<_> = columns.iter().map(|column| TableColumn::new(&column.name, column.ty.clone())).collect();
+    let mut columns: Vec<_> = columns.iter().map(TableColumn::from).collect();
     let partition_columns = columns.split_off(columns.len() - keys);
     let (storage, property) = match job.format {
         OutputFormat::Parquet => (Storage::parquet(), "parquet.compression"),

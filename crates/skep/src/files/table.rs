@@ -35,9 +35,9 @@ impl Session {
                 (text, _) => text?,
             },
         };
-        let declared = |column: &Column| TableColumn::new(&column.name, column.ty.clone());
+
         let name = TableName::new("folder", &files.root.to_string_lossy());
-        let mut table = Table::new(name, columns.iter().map(declared).collect(), storage, files.root.clone());
+        let mut table = Table::new(name, columns.iter().map(TableColumn::from).collect(), storage, files.root.clone());
         table.partition_columns = keys.iter().map(|key| TableColumn::new(key, HiveType::String)).collect();
         // As in Hive, a folder's name overrules a column of its files. A field of text must still hold its place.
         for column in table.columns.iter_mut().filter(|column| keys.contains(&column.name)) {

@@ -224,7 +224,7 @@ pub(super) fn distinct_columns(columns: &[Column]) -> Result<Vec<TableColumn>> {
             column.name
         )));
     }
-    Ok(columns.iter().map(|column| TableColumn::new(&column.name, column.ty.clone())).collect())
+    Ok(columns.iter().map(TableColumn::from).collect())
 }
 
 fn is_storable(ty: &HiveType) -> bool {
