@@ -39,4 +39,3 @@ const MAGIC: &[u8; 4] = b"PAR1";
 
 /// An INT96 timestamp is the nanoseconds within a day, then the day's Julian number. This is that of 1970-01-01.
 const JULIAN_EPOCH: i64 = 2_440_588;
-const NANOS_PER_DAY: i64 = 86_400_000_000_000;

@@ -2,10 +2,11 @@
 
 use jiff::tz::TimeZone;
 use parquet::file::metadata::FileMetaData;
+use skep_types::calendar::NANOS_PER_DAY;
 use skep_types::read::{GREGORIAN_START, WriterZone, from_hybrid_days};
 
 use super::Result;
-use crate::{JULIAN_EPOCH, NANOS_PER_DAY};
+use crate::JULIAN_EPOCH;
 
 const NANOS_PER_SECOND: i128 = 1_000_000_000;
 

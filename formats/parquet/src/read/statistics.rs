@@ -3,12 +3,12 @@
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::statistics::Statistics as Stored;
 use skep_types::HiveType;
+use skep_types::calendar::NANOS_PER_DAY;
 use skep_types::read::{Constant, Statistics};
 
 use super::clock::Clock;
 use super::convert::big_endian;
 use super::schema::Meaning;
-use crate::NANOS_PER_DAY;
 
 /// Of a column that is not nested.
 pub fn statistics(chunk: &ColumnChunkMetaData, meaning: &Meaning, clock: &Clock) -> Statistics {

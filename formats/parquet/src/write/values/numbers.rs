@@ -8,11 +8,12 @@ use arrow::datatypes::{
     ArrowNativeType, DataType, Date32Type, Decimal128Type, Int8Type, Int16Type, Int32Type, ToByteSlice,
 };
 use skep_dictionary::{Bounds, FixedDictionary, Key, Usage, valid_values};
+use skep_types::calendar::NANOS_PER_DAY;
 use skep_types::read::Constant;
 
 use super::{Dictionary, Range, Shape, Values};
+use crate::JULIAN_EPOCH;
 use crate::write::schema::decimal_width;
-use crate::{JULIAN_EPOCH, NANOS_PER_DAY};
 
 /// A value as it is buffered.
 pub trait Number: Key + ArrowNativeType {
