@@ -44,7 +44,7 @@ pub use s3::{Closing, Object, Upload, Uploader};
 use settings::Settings;
 pub use settings::is_secret;
 pub use skep_types::file::OpenFile;
-pub use tasks::concurrently;
+pub use tasks::{concurrently, on_threads};
 pub use tree::Tree;
 
 /// The way to the local disk and to every bucket. Clones share their settings and connections.

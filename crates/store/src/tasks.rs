@@ -55,16 +55,25 @@ pub fn concurrently<T: Sync, U: Send, E: Send>(
     items: &[T],
     work: impl Fn(&T) -> Result<U, E> + Sync,
 ) -> Result<Vec<U>, E> {
+    on_threads(items.len(), WIDTH, |index| work(&items[index]))
+}
+
+/// `work` for each number below `count`, in that order, on up to `threads` threads. After a failure no more is begun.
+pub fn on_threads<U: Send, E: Send>(
+    count: usize,
+    threads: usize,
+    work: impl Fn(usize) -> Result<U, E> + Sync,
+) -> Result<Vec<U>, E> {
     let (next, outcomes) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
     let take = || {
-        for index in std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&index| index < items.len()) {
-            let outcome = work(&items[index]).inspect_err(|_| next.store(items.len(), Relaxed));
+        for index in std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&index| index < count) {
+            let outcome = work(index).inspect_err(|_| next.store(count, Relaxed));
             locked(&outcomes).push((index, outcome));
         }
     };
     std::thread::scope(|scope| {
         // If the system has no more threads, fewer do the work.
-        (1..items.len().min(WIDTH)).for_each(|_| drop(std::thread::Builder::new().spawn_scoped(scope, take)));
+        (1..count.min(threads)).for_each(|_| drop(std::thread::Builder::new().spawn_scoped(scope, take)));
         take();
     });
     let mut outcomes = std::mem::take(&mut *locked(&outcomes));

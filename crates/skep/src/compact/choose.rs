@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use jiff::tz::TimeZone;
-use skep_store::{Stores, Tree};
+use skep_store::{Stores, Tree, on_threads};
 use skep_types::Column;
 use skep_types::read::Description;
 use skep_warehouse::{DataFile, Snapshot, Storage, Table, TableColumn};
@@ -12,7 +12,7 @@ use skep_warehouse::{DataFile, Snapshot, Storage, Table, TableColumn};
 use super::text::may_have_bad_text;
 use super::{Compact, Scope, is_partition, names};
 use crate::files::open_columnar;
-use crate::{Error, ErrorKind, Interrupter, Result, Session, threads};
+use crate::{Error, ErrorKind, Interrupter, Result, Session};
 
 /// Files that become one.
 pub(super) struct Group<'a> {
@@ -178,7 +178,7 @@ impl<'a> Chooser<'a> {
             zone: settings.time_zone(),
             interrupter: &self.session.interrupter,
         };
-        let examined = threads::map(count, settings.threads(), |index| examiner.alone(files[index], is_bucket))?;
+        let examined = on_threads(count, settings.threads(), |index| examiner.alone(files[index], is_bucket))?;
         for (file, alone) in files.iter().zip(examined) {
             let Ok(alone) = alone.map_err(|reason| left.add(reason, file)) else { continue };
             match open.iter_mut().find(|group| group.fits(&alone, may_widen)) {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use jiff::tz::TimeZone;
+use skep_store::on_threads;
 use skep_types::read::Request;
 use skep_warehouse::{PartitionedWriter, Snapshot};
 
@@ -19,7 +20,7 @@ pub(super) struct Copier<'a> {
 impl Copier<'_> {
     pub fn copy_all(&self, groups: &[Group<'_>], writers: &[Arc<PartitionedWriter>], threads: usize) -> Result<()> {
         let has_spare_thread = 2 * groups.len() <= threads;
-        threads::map(groups.len(), threads, |index| self.copy(&groups[index], &writers[index], has_spare_thread))
+        on_threads(groups.len(), threads, |index| self.copy(&groups[index], &writers[index], has_spare_thread))
             .map(drop)
     }
 
