@@ -1,11 +1,12 @@
 //! The work that remains when the input has ended, shared among the threads that ask for rows.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use arrow::error::Result;
+use parking_lot::{Condvar, Mutex};
 
 use crate::Resources;
 use crate::chunk::{BATCH_ROWS, Chunk, Footprint};
@@ -22,11 +23,6 @@ type Task = Box<dyn FnOnce(&Queue) -> Result<Chunks> + Send>;
 /// What a task returns when it only prepares other tasks.
 pub(crate) fn no_rows() -> Result<Chunks> {
     Ok(Box::new(std::iter::empty()))
-}
-
-/// Locks a mutex whose data stays sound when a holder panics; the panic reaches the caller by its own thread.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[derive(Default)]
@@ -47,13 +43,13 @@ struct State {
 impl Queue {
     /// Adds a task that any thread may start at once.
     pub fn add(&self, task: impl FnOnce(&Queue) -> Result<Chunks> + Send + 'static) {
-        lock(&self.state).ready.push(Box::new(task));
+        self.state.lock().ready.push(Box::new(task));
         self.changed.notify_one();
     }
 
     /// Adds a task that starts when no other is ready or running.
     pub fn then(&self, task: impl FnOnce(&Queue) -> Result<Chunks> + Send + 'static) {
-        lock(&self.state).later.push_back(Box::new(task));
+        self.state.lock().later.push_back(Box::new(task));
     }
 
     /// Maps each of `items` in a task of its own, and then hands the results, in any order, to `next`.
@@ -68,17 +64,18 @@ impl Queue {
             let results = Arc::clone(&results);
             self.add(move |_| {
                 let result = map(item)?;
-                lock(&results).push(result);
+                results.lock().push(result);
                 no_rows()
             });
         }
-        self.then(move |queue| next(std::mem::take(&mut lock(&results)), queue));
+        self.then(move |queue| next(std::mem::take(&mut results.lock()), queue));
     }
 
     /// Waits only for tasks that other threads are in the middle of, so a reader that is never read blocks nobody.
     fn run_next(&self) -> Option<Result<Chunks>> {
         let is_stuck = |state: &mut State| !state.failed && state.ready.is_empty() && state.running > 0;
-        let mut state = self.changed.wait_while(lock(&self.state), is_stuck).unwrap_or_else(PoisonError::into_inner);
+        let mut state = self.state.lock();
+        self.changed.wait_while(&mut state, is_stuck);
         if state.failed {
             return None;
         }
@@ -100,7 +97,7 @@ struct Running<'a> {
 
 impl Drop for Running<'_> {
     fn drop(&mut self) {
-        let mut state = lock(&self.queue.state);
+        let mut state = self.queue.state.lock();
         state.running -= 1;
         state.failed |= !self.succeeded;
         self.queue.changed.notify_all();

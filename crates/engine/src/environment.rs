@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use skep_functions::{Context, Registry};
 use skep_hiveql::ast;
@@ -168,20 +169,20 @@ impl Monitor {
 
     /// Takes what the scripts of TRANSFORM wrote to their standard error: the end of it, for each that has ended.
     pub fn take_script_errors(&self) -> String {
-        std::mem::take(&mut self.script_errors.lock().unwrap_or_else(PoisonError::into_inner))
+        std::mem::take(&mut self.script_errors.lock())
     }
 
     pub(crate) fn add_script_errors(&self, text: &str) {
-        self.script_errors.lock().unwrap_or_else(PoisonError::into_inner).push_str(text);
+        self.script_errors.lock().push_str(text);
     }
 
     /// Takes what is known of where the queries ran, if there is a cluster.
     pub fn take_placements(&self) -> Vec<Placement> {
-        std::mem::take(&mut self.placements.lock().unwrap_or_else(PoisonError::into_inner))
+        std::mem::take(&mut self.placements.lock())
     }
 
     pub(crate) fn add_placement(&self, placement: Placement) {
-        self.placements.lock().unwrap_or_else(PoisonError::into_inner).push(placement);
+        self.placements.lock().push(placement);
     }
 
     /// Readies it for the next statement.

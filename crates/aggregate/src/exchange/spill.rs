@@ -2,17 +2,17 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use arrow::buffer::{Buffer, MutableBuffer};
 use arrow::datatypes::{Field, Schema};
 use arrow::error::{ArrowError, Result};
 use arrow::ipc::reader::StreamDecoder;
 use arrow::ipc::writer::StreamWriter;
+use parking_lot::Mutex;
 
 use crate::Resources;
 use crate::chunk::{Chunk, compact};
-use crate::output::lock;
 
 pub(super) struct SpillFile {
     resources: Arc<Resources>,
@@ -48,7 +48,7 @@ impl SpillFile {
         writer.write(&Chunk { rows: chunk.rows, columns }.into_batch(&schema)?)?;
         writer.finish()?;
 
-        let mut file = lock(&self.file);
+        let mut file = self.file.lock();
         let offset = file.seek(SeekFrom::End(0)).and_then(|offset| file.write_all(scratch).map(|()| offset));
         let offset = offset.map_err(|error| failure(&self.resources, error))?;
         self.resources.count_spilled(scratch.len() as u64);
@@ -59,7 +59,7 @@ impl SpillFile {
 impl Segment {
     pub fn read(&self) -> Result<Chunk> {
         let mut bytes = MutableBuffer::from_len_zeroed(self.bytes);
-        let mut file = lock(&self.file.file);
+        let mut file = self.file.file.lock();
         let read = file.seek(SeekFrom::Start(self.offset)).and_then(|_| file.read_exact(&mut bytes));
         drop(file);
         read.map_err(|error| failure(&self.file.resources, error))?;

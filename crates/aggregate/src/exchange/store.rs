@@ -1,13 +1,13 @@
 //! Chunks that are read more than once, and wait in memory or on disk.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use arrow::error::Result;
+use parking_lot::Mutex;
 
 use super::spill::{Segment, SpillFile};
 use crate::Resources;
 use crate::chunk::{Chunk, Footprint};
-use crate::output::lock;
 use crate::resources::Reservation;
 
 pub(crate) struct Stored(Place);
@@ -33,7 +33,7 @@ impl Store {
         if !self.resources.is_short() {
             return Ok(Stored(Place::Held { chunk, _reservation: reservation }));
         }
-        let file = match &mut *lock(&self.file) {
+        let file = match &mut *self.file.lock() {
             Some(file) => Arc::clone(file),
             none => Arc::clone(none.insert(SpillFile::create(&self.resources)?)),
         };

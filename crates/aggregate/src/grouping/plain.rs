@@ -3,18 +3,19 @@
 //! `f(DISTINCT x)` is worked out by grouping on the keys and `x` first, and giving those groups to `f` as rows. So a
 //! few groups with very many values each still use all threads, and can spill.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use arrow::array::ArrayRef;
 use arrow::datatypes::{DataType, Schema};
 use arrow::error::Result;
+use parking_lot::Mutex;
 
 use super::Aggregate;
 use super::stage::{Consumer, Stage, StageSink, drain};
 use super::table::{Emit, Functions, Input};
 use crate::Resources;
 use crate::chunk::{Chunk, column_types, expand_all};
-use crate::output::{Chunks, Queue, lock, no_rows};
+use crate::output::{Chunks, Queue, no_rows};
 
 /// Where a function gets its arguments.
 #[derive(PartialEq)]
@@ -183,15 +184,15 @@ impl<S: Send + 'static> Pool<S> {
     pub fn consumer(self: &Arc<Self>, push: impl Fn(&mut S, Chunk) -> Result<()> + Send + Sync + 'static) -> Consumer {
         let pool = Arc::clone(self);
         Arc::new(move |mut chunks| {
-            let idle = lock(&pool.idle).pop();
+            let idle = pool.idle.lock().pop();
             let mut sink = idle.unwrap_or_else(&pool.create);
             chunks.try_for_each(|chunk| push(&mut sink, chunk?))?;
-            lock(&pool.idle).push(sink);
+            pool.idle.lock().push(sink);
             no_rows()
         })
     }
 
     pub fn take_all(&self) -> Vec<S> {
-        std::mem::take(&mut lock(&self.idle))
+        std::mem::take(&mut self.idle.lock())
     }
 }

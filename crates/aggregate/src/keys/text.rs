@@ -5,19 +5,19 @@
 //! ones. So a value is either shared everywhere or local everywhere.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
+use std::sync::{Arc, OnceLock};
 
 use arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray, DictionaryArray, UInt32Array};
 use arrow::buffer::BooleanBuffer;
 use arrow::compute::take;
 use arrow::datatypes::UInt32Type;
 use arrow::error::Result;
+use parking_lot::{Mutex, RwLock};
 use skep_dictionary::{BytesDictionary, spread, valid_values};
 
 use super::layout::Lookup;
 use super::{BitField, as_bytes};
 use crate::chunk::{concat_arrays, expand};
-use crate::output::lock;
 use crate::values::narrow;
 
 const SHARED_VALUES: usize = 1 << 14;
@@ -59,11 +59,11 @@ impl SharedValues {
         };
         let was_closed = self.closed_at.get().is_some();
         let asked = if was_closed { 0 } else { self.asked.fetch_add(views.len(), Relaxed) + views.len() };
-        let found = find_all(&self.dictionary.read().unwrap_or_else(PoisonError::into_inner), positions);
+        let found = find_all(&self.dictionary.read(), positions);
         if found || was_closed {
             return found;
         }
-        let mut dictionary = self.dictionary.write().unwrap_or_else(PoisonError::into_inner);
+        let mut dictionary = self.dictionary.write();
         if self.closed_at.get().is_some() {
             return find_all(&dictionary, positions);
         }
@@ -88,8 +88,7 @@ impl SharedValues {
     }
 
     fn to_array(&self) -> BinaryViewArray {
-        let (dictionary, mut array) =
-            (self.dictionary.read().unwrap_or_else(PoisonError::into_inner), lock(&self.array));
+        let (dictionary, mut array) = (self.dictionary.read(), self.array.lock());
         array.take_if(|array| array.len() != dictionary.len());
         array.get_or_insert_with(|| dictionary.clone().into_array()).clone()
     }

@@ -2,18 +2,19 @@
 //!
 //! Nothing is merged. A range that is too large for a thread's share of the memory is cut again.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::{Schema, SchemaRef};
 use arrow::error::Result;
+use parking_lot::Mutex;
 
 use super::ranges::{Dividers, KeyRange, RANGE_ROWS, Sample, split};
 use super::turns::{Outcome, Reader, Step};
 use super::{Arrangement, SortKey};
 use crate::chunk::{Chunk, Staged, column_type, warm};
 use crate::exchange::{Part, Scatter, gather_each};
-use crate::output::{Chunks, lock};
+use crate::output::Chunks;
 use crate::{Operator, Output, Resources};
 
 /// What a row costs while it is sorted, beside its values.
@@ -125,8 +126,8 @@ impl Order {
             let (order, shared) = (Arc::clone(self), Arc::clone(&shared));
             Box::new(move || {
                 let scatter = shared.0.scatter(part)?;
-                lock(&shared.1).push(scatter);
-                let gather = |(dividers, all): (Dividers, Mutex<_>)| dividers.gather(std::mem::take(&mut lock(&all)));
+                shared.1.lock().push(scatter);
+                let gather = |(dividers, all): (Dividers, Mutex<_>)| dividers.gather(std::mem::take(&mut all.lock()));
                 Ok(order.each(Arc::into_inner(shared).map(gather).unwrap_or_default()))
             })
         };

@@ -1,12 +1,13 @@
 //! Steps whose rows must come in the steps' order, though any thread may work on the next few.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use arrow::error::{ArrowError, Result};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use crate::chunk::Chunk;
-use crate::output::{Chunks, lock};
+use crate::output::Chunks;
 
 pub(super) type Step = Box<dyn FnOnce() -> Result<Outcome> + Send>;
 
@@ -38,7 +39,7 @@ pub(crate) struct Turns {
 impl Turns {
     /// Works until no step is left, or the reader is gone.
     pub fn help(&self) {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         while !state.turns.is_empty() {
             state = self.work_or_wait(state);
         }
@@ -49,13 +50,14 @@ impl Turns {
         let number = state.started;
         let waiting = state.turns.iter_mut().take(self.ahead).find(|turn| matches!(turn, Turn::Waiting(_)));
         let Some(Turn::Waiting(step)) = waiting.map(|turn| std::mem::replace(turn, Turn::Running(number))) else {
-            return self.changed.wait(state).unwrap_or_else(PoisonError::into_inner);
+            self.changed.wait(&mut state);
+            return state;
         };
         drop(state);
         let mut running = Running { turns: self, number, outcome: None };
         running.outcome = Some(step());
         drop(running);
-        lock(&self.state)
+        self.state.lock()
     }
 }
 
@@ -68,7 +70,7 @@ struct Running<'a> {
 
 impl Drop for Running<'_> {
     fn drop(&mut self) {
-        let turns = &mut lock(&self.turns.state).turns;
+        let turns = &mut self.turns.state.lock().turns;
         let Some(place) = turns.iter().position(|turn| matches!(turn, Turn::Running(own) if *own == self.number))
         else {
             return;
@@ -99,7 +101,7 @@ impl Reader {
     }
 
     fn next_turn(&self) -> Option<Result<Chunks>> {
-        let mut state = lock(&self.turns.state);
+        let mut state = self.turns.state.lock();
         while !state.turns.is_empty() {
             if let Some(Turn::Done(rows)) = state.turns.pop_front_if(|turn| matches!(turn, Turn::Done(_))) {
                 self.turns.changed.notify_all();
@@ -111,7 +113,7 @@ impl Reader {
     }
 
     fn close(&self) {
-        lock(&self.turns.state).turns.clear();
+        self.turns.state.lock().turns.clear();
         self.turns.changed.notify_all();
     }
 }

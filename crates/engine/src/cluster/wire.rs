@@ -4,11 +4,12 @@
 //! that sent the row, and a report. A row with a report has nothing else, and is passed on until the driver has it.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, LargeBinaryArray, RecordBatch, UInt64Array, new_null_array};
 use arrow::compute::{cast, filter_record_batch, is_null};
 use arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef, UInt64Type};
+use parking_lot::Mutex;
 
 use super::{Batches, Exchange};
 use crate::Result;
@@ -79,28 +80,24 @@ impl Inbox {
     }
 
     pub(super) fn connect(&self, batches: Batches) {
-        *self.lock() = State { batches: Some(batches), ..State::default() };
+        *self.state.lock() = State { batches: Some(batches), ..State::default() };
     }
 
     /// The next rows, which may be none.
     pub fn next(&self) -> Result<Option<RecordBatch>> {
-        let Some(batch) = self.lock().next()? else { return Ok(None) };
+        let Some(batch) = self.state.lock().next()? else { return Ok(None) };
         Ok(Some(batch_of(&self.schema, converted(&batch, &self.schema)?, batch.num_rows())?))
     }
 
     /// Reads to the end, which a LIMIT may not have done, and says what has come.
     pub(super) fn finish(&self) -> Result<Tally> {
-        let mut state = self.lock();
+        let mut state = self.state.lock();
         while state.next()?.is_some() {}
         Ok(std::mem::take(&mut state.tally))
     }
 
     pub(super) fn take_reports(&self) -> Vec<Vec<u8>> {
-        std::mem::take(&mut self.lock().reports)
-    }
-
-    fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        std::mem::take(&mut self.state.lock().reports)
     }
 }
 

@@ -1,10 +1,11 @@
 //! From a bound plan to a physical one.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use datafusion::catalog::Session;
 use datafusion::error::Result;
+use parking_lot::Mutex;
 
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::execution::{SessionState, SessionStateBuilder};
@@ -50,7 +51,7 @@ pub(super) async fn physical(
     let ours = Arc::new(OurNodes { environment, resources, readers: Mutex::default() });
     let planner = DefaultPhysicalPlanner::with_extension_planners(vec![Arc::clone(&ours) as _]);
     let plan = planner.create_physical_plan(plan, session).await?;
-    Ok((plan, std::mem::take(&mut ours.readers.lock().unwrap_or_else(PoisonError::into_inner))))
+    Ok((plan, std::mem::take(&mut ours.readers.lock())))
 }
 
 struct OurNodes {
@@ -77,7 +78,7 @@ impl ExtensionPlanner for OurNodes {
                 return tap.to_physical(scan).map(Some);
             }
             let reader = Arc::new(Reader::new(scan, &self.environment)?);
-            self.readers.lock().unwrap_or_else(PoisonError::into_inner).push(Arc::clone(&reader));
+            self.readers.lock().push(Arc::clone(&reader));
             Some(reader.to_physical(session.config().target_partitions()))
         } else if let Some(operation) = node.downcast_ref::<Operation>() {
             let threads = session.config().target_partitions();

@@ -27,7 +27,7 @@ use skep_aggregate::{Output, Resources};
 use super::describe::with_spills;
 use super::node::{Action, Operation};
 use super::run::Runner;
-use super::streams::{Once, lock, start_all, timed};
+use super::streams::{Once, start_all, timed};
 use crate::nodes::plain_properties;
 
 pub(super) struct OperationExec {
@@ -80,7 +80,7 @@ impl OperationExec {
         }
         let start = || Ok(Arc::clone(&self.runner).consume(start_all(&self.input, &context)?, time.clone()).boxed());
         let consumed = self.consumed.wait(self.properties.partitioning.partition_count(), start)?;
-        Ok(consumed.map_ok(|output| timed(lock(&output).clone(), time)).try_flatten_stream().boxed())
+        Ok(consumed.map_ok(|output| timed(output.lock().clone(), time)).try_flatten_stream().boxed())
     }
 }
 

@@ -1,6 +1,6 @@
 //! What the steps that block have in common: they drain an input into sinks once, for all of their own streams.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use arrow::array::RecordBatch;
@@ -12,14 +12,11 @@ use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
 use futures::future::{BoxFuture, Shared};
 use futures::stream::{self, BoxStream};
 use futures::{FutureExt, Stream, StreamExt, TryFutureExt};
+use parking_lot::Mutex;
 
 pub(super) type Batches = BoxStream<'static, Result<RecordBatch>>;
 
 type Pending<T> = Shared<BoxFuture<'static, Result<Arc<Mutex<T>>, Arc<DataFusionError>>>>;
-
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// Work that the first stream of a step starts and all wait for.
 ///
@@ -38,7 +35,7 @@ impl<T: Send + 'static> Once<T> {
         streams: usize,
         start: impl FnOnce() -> Result<BoxFuture<'static, Result<T>>>,
     ) -> Result<BoxFuture<'static, Result<Arc<Mutex<T>>>>> {
-        let mut slot = lock(&self.0);
+        let mut slot = self.0.lock();
         let (pending, waiting) = match slot.take() {
             Some(started) => started,
             None => (start()?.map_ok(|done| Arc::new(Mutex::new(done))).map_err(Arc::new).boxed().shared(), streams),

@@ -4,10 +4,11 @@ use std::collections::VecDeque;
 use std::io;
 use std::ops::Range;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use jiff::tz::TimeZone;
+use parking_lot::Mutex;
 use skep_parquet::ParquetFile;
 use skep_types::file::OpenFile;
 use skep_types::read::{Cause, ColumnarFile, Filter, ReadError, Request};
@@ -67,16 +68,12 @@ impl Queue {
         Self { files, monitor, state: Mutex::new(state) }
     }
 
-    fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     pub fn add_filters(&self, filters: impl Iterator<Item = Filter>) {
-        Arc::make_mut(&mut self.lock().request).filters.extend(filters);
+        Arc::make_mut(&mut self.state.lock().request).filters.extend(filters);
     }
 
     pub fn keep_files(&self, is_wanted: impl Fn(usize) -> bool) {
-        self.lock().unopened.retain(|&file| {
+        self.state.lock().unopened.retain(|&file| {
             self.monitor.has_read(if is_wanted(file) { 0 } else { self.files[file].size });
             is_wanted(file)
         });
@@ -102,7 +99,7 @@ impl Queue {
     }
 
     fn next_part(&self) -> Result<Option<Part>> {
-        let mut state = self.lock();
+        let mut state = self.state.lock();
         loop {
             if let Some(part) = state.parts.pop_front() {
                 return Ok(Some(part));
@@ -118,7 +115,7 @@ impl Queue {
                 self.monitor.has_read(*size);
             }
             let bytes = size / parts.len().max(1) as u64;
-            state = held.unwrap_or_else(|| self.lock());
+            state = held.unwrap_or_else(|| self.state.lock());
             state.parts.extend(parts.into_iter().map(|index| Part {
                 file_index,
                 file: Arc::clone(&file),

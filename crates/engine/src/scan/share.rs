@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::io;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use datafusion::logical_expr::LogicalPlan;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use skep_store::FoundFile;
 use skep_text::{Fault, Policy, ReadOptions, Reject, RejectSink, Report, TextScan};
@@ -74,7 +75,7 @@ struct Rejects(Mutex<(Vec<Rejected>, usize)>);
 
 impl RejectSink for Rejects {
     fn reject(&self, &Reject { input, line, fault, reason, bytes }: &Reject<'_>) -> io::Result<()> {
-        let (all, size) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let (all, size) = &mut *self.0.lock();
         *size += size_of::<Rejected>() + input.len() + reason.len() + bytes.len();
         if *size > MAX_REJECTED_BYTES {
             let limit = MAX_REJECTED_BYTES >> 20;
@@ -207,7 +208,7 @@ impl Listed {
     }
 
     pub fn findings(&self, report: Report) -> Findings {
-        let mut rejects = self.dealt.rejects.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut rejects = self.dealt.rejects.0.lock();
         Findings { report, rejects: std::mem::take(&mut rejects.0) }
     }
 }

@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
 use arrow::array::RecordBatch;
@@ -15,6 +15,7 @@ use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
+use parking_lot::Mutex;
 
 use super::{Reader, Scan};
 use crate::Environment;
@@ -46,10 +47,6 @@ enum State {
     Failed(Arc<DataFusionError>),
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Stream {
     fn wake(&mut self) {
         self.waiting.drain(..).for_each(Waker::wake);
@@ -73,19 +70,21 @@ impl Tee {
 
     /// To be called once all the queries are planned.
     pub fn start(&self, environment: &Environment) -> crate::Result<Arc<Reader>> {
-        let reader = Arc::new(Reader::new(&lock(&self.scan), environment)?);
-        self.streams.iter().for_each(|stream| lock(stream).state = State::Idle(Box::new(Arc::clone(&reader).worker())));
+        let reader = Arc::new(Reader::new(&self.scan.lock(), environment)?);
+        self.streams
+            .iter()
+            .for_each(|stream| stream.lock().state = State::Idle(Box::new(Arc::clone(&reader).worker())));
         Ok(reader)
     }
 
     /// Stops waiting for a query, which may have ended without reading all.
     pub fn close(&self, query: usize) {
-        self.streams.iter().for_each(|stream| lock(stream).close(query));
+        self.streams.iter().for_each(|stream| stream.lock().close(query));
     }
 
     fn poll(&self, stream: usize, query: usize, context: &Context) -> Poll<Option<Result<RecordBatch>>> {
         loop {
-            let mut shared = lock(&self.streams[stream]);
+            let mut shared = self.streams[stream].lock();
             let Some(own) = &mut shared.queues[query] else { return Poll::Ready(None) };
             if let Some(batch) = own.pop_front() {
                 if own.is_empty() {
@@ -110,7 +109,7 @@ impl Tee {
             };
             drop(shared);
             let next = worker.next();
-            let mut shared = lock(&self.streams[stream]);
+            let mut shared = self.streams[stream].lock();
             shared.state = match next {
                 Some(Ok(batch)) => {
                     shared.queues.iter_mut().flatten().for_each(|queue| queue.push_back(batch.clone()));
@@ -136,7 +135,7 @@ pub(crate) struct Tap {
 impl Tap {
     /// The step that stands in for `scan`.
     pub fn to_physical(&self, scan: &Scan) -> Result<Arc<dyn ExecutionPlan>> {
-        let mut shared = lock(&self.tee.scan);
+        let mut shared = self.tee.scan.lock();
         self.columns.iter().zip(&scan.dictionaries).for_each(|(&column, &takes)| shared.dictionaries[column] &= takes);
         let schema = scan.schema.0.inner();
         let outlet = |stream| Arc::new(Outlet { tap: self.clone(), stream, schema: Arc::clone(schema) }) as _;
@@ -158,7 +157,7 @@ struct Open(Outlet);
 
 impl Drop for Open {
     fn drop(&mut self) {
-        lock(&self.0.tap.tee.streams[self.0.stream]).close(self.0.tap.query);
+        self.0.tap.tee.streams[self.0.stream].lock().close(self.0.tap.query);
     }
 }
 

@@ -1,8 +1,7 @@
 //! Looks through all of an input for signs that a flag is wrong or missing, though every line fits the columns.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 use memchr::memmem;
+use parking_lot::{Mutex, MutexGuard};
 use skep_text::{Charset, Delimited, Layout, TextFormat, Watcher};
 use skep_types::{Column, HiveType};
 
@@ -81,7 +80,7 @@ impl Census {
     }
 
     fn signs(&self, input: usize) -> MutexGuard<'_, Signs> {
-        self.inputs[input].lock().unwrap_or_else(PoisonError::into_inner)
+        self.inputs[input].lock()
     }
 
     fn see_encoding(&self, input: usize, text: &[u8]) {

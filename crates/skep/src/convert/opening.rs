@@ -1,9 +1,10 @@
 //! Looks at the first lines of a file for mistakes that would not show as rejects: the lines would fit the columns, and
 //! mean something else.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
+use parking_lot::Mutex;
 use skep_text::{Counts, Fault, Input, Layout, Policy, ReadOptions, Reject, RejectSink, TextFormat, TextScan};
 use skep_types::{Column, HiveType};
 
@@ -28,10 +29,7 @@ struct Headers(Mutex<Vec<u64>>);
 
 impl RejectSink for Headers {
     fn reject(&self, reject: &Reject<'_>) -> std::io::Result<()> {
-        self.0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .extend((reject.fault == Fault::Header).then_some(reject.line));
+        self.0.lock().extend((reject.fault == Fault::Header).then_some(reject.line));
         Ok(())
     }
 }
@@ -181,7 +179,7 @@ impl Opening<'_> {
         let scan = TextScan::new(vec![input.whole_lines_only(true)], options)?;
         // Whatever stops this trial stops the load too, with a better message.
         let rows = scan.worker().map_while(|read| Some(read.ok()?.1)).collect();
-        let headers = std::mem::take(&mut *headers.0.lock().unwrap_or_else(PoisonError::into_inner));
+        let headers = std::mem::take(&mut *headers.0.lock());
         Ok(Trial { rows, headers, counts: scan.report().total() })
     }
 

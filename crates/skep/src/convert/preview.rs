@@ -2,8 +2,9 @@
 
 use std::io;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use skep_hiveql::{quote_name, quote_string};
 use skep_text::infer::Inferred;
 use skep_text::{Layout, Policy, ReadOptions, Reject, RejectSink};
@@ -24,7 +25,7 @@ struct FirstRejects(Mutex<Vec<String>>);
 
 impl RejectSink for FirstRejects {
     fn reject(&self, Reject { input, line, reason, .. }: &Reject<'_>) -> io::Result<()> {
-        let mut shown = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut shown = self.0.lock();
         if shown.len() < SHOWN_REJECTS {
             shown.push(format!("{input}:{line} would be rejected: {reason}"));
         }
@@ -107,7 +108,7 @@ impl Session {
             send(listener, Event::Rows(Rows { header: &header, arrays: batch.columns() }))?;
         }
         send(listener, Event::EndOfRows)?;
-        let rejects = std::mem::take(&mut *rejects.0.lock().unwrap_or_else(PoisonError::into_inner));
+        let rejects = std::mem::take(&mut *rejects.0.lock());
         rejects.into_iter().try_for_each(|reject| send(listener, Event::Notice(Notice::Warning(reject))))?;
         Ok(inferred)
     }

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use parking_lot::Mutex;
 use skep_text::{Fault, Layout, Reject, RejectSink, TextFormat};
 use skep_types::print;
 
@@ -44,26 +44,22 @@ impl Rejects {
         Self { limit, state: Mutex::new(state) }
     }
 
-    fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     pub fn flush(&self) -> io::Result<()> {
-        self.lock().file.flush()
+        self.state.lock().file.flush()
     }
 
     /// Whether the scan was stopped for having too many.
     pub fn gave_up(&self) -> bool {
-        self.lock().gave_up
+        self.state.lock().gave_up
     }
 
     pub fn first(&self) -> Option<String> {
-        self.lock().first.as_ref().map(|first| first.message.clone())
+        self.state.lock().first.as_ref().map(|first| first.message.clone())
     }
 
     /// Shows the first reject, and the first of the commonest kind, each with the flag that may mend it.
     pub fn too_many(&self, records: Option<u64>, format: &TextFormat) -> Error {
-        let State { count, kinds, first, .. } = &*self.lock();
+        let State { count, kinds, first, .. } = &*self.state.lock();
         let share = records.map_or_else(|| format!("at least {count}"), |records| format!("{count} of {records}"));
         let mut message =
             format!("{share} lines were rejected, over --max-rejects {}, so nothing was written", self.limit);
@@ -84,7 +80,7 @@ impl Rejects {
 
 impl RejectSink for Rejects {
     fn reject(&self, &Reject { input, line, fault, reason, bytes }: &Reject<'_>) -> io::Result<()> {
-        let state = &mut *self.lock();
+        let state = &mut *self.state.lock();
         let written = state.file.write_all(&entry(input, line, reason, bytes));
         written.map_err(|error| io::Error::new(error.kind(), format!("cannot write the rejected lines: {error}")))?;
         let example = || Example { fault, line, message: format!("{input}:{line}: {reason}"), text: shown(bytes) };

@@ -1,8 +1,8 @@
 //! Looks at the lines of a pass while they are in the cache: keeps each input's ends, and finds those of other sources.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Mutex, PoisonError};
 
+use parking_lot::{Mutex, MutexGuard};
 use skep_text::{Layout, TextFormat, Watcher};
 
 use super::ends::{END_LINES, Ends, GLANCE_BITS, Lines, drop_middle, fingerprint, glance};
@@ -86,8 +86,8 @@ impl Watch {
         Sighting { found, sources, telling_lines: seen.telling_lines, lines }
     }
 
-    fn seen(&self, input: usize) -> std::sync::MutexGuard<'_, Seen> {
-        self.inputs[input].lock().unwrap_or_else(PoisonError::into_inner)
+    fn seen(&self, input: usize) -> MutexGuard<'_, Seen> {
+        self.inputs[input].lock()
     }
 
     #[inline]

@@ -4,7 +4,7 @@
 //! its own share of the other side, and the last to end gives the rest. If the held side had to be split, the rest is
 //! all the work, so the streams that end earlier wait and share it. None waits for one that is not being read.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
@@ -16,12 +16,13 @@ use datafusion::physical_plan::metrics::Time;
 use futures::channel::oneshot;
 use futures::future::{self, BoxFuture};
 use futures::{FutureExt, Stream, StreamExt, TryStreamExt, stream};
+use parking_lot::Mutex;
 use skep_aggregate::{Alone, BuiltJoin, HashJoin, Join, JoinSink, Output, Resources};
 
 use super::JoinStep;
 use super::narrowing::{HeldKeys, origins};
 use crate::operators::feed::Feed;
-use crate::operators::streams::{Batches, fill, lock, spread_out, still_in_use, timed};
+use crate::operators::streams::{Batches, fill, spread_out, still_in_use, timed};
 
 type Answers = Box<dyn Iterator<Item = Result<RecordBatch, ArrowError>> + Send>;
 
@@ -83,7 +84,7 @@ impl Runner {
         let push = move |join: &HashJoin, sink: &mut JoinSink, batch| {
             let batch = runner.feeds[0].evaluate(&batch)?;
             let fresh: Vec<_> = watched.iter().map(|&key| HeldKeys::of(batch.column(key))).collect();
-            for (known, fresh) in lock(&known).iter_mut().zip(fresh) {
+            for (known, fresh) in known.lock().iter_mut().zip(fresh) {
                 *known = known.take().zip(fresh).map(|(known, fresh)| known.union(fresh));
             }
             Ok(join.gather(sink, &batch)?)
@@ -92,7 +93,7 @@ impl Runner {
         let (join, sinks) = fill(join, inputs, &time, HashJoin::sink, push).await?;
 
         let _timer = time.timer();
-        for (keys, scans) in lock(&seen).drain(..).zip(scans) {
+        for (keys, scans) in seen.lock().drain(..).zip(scans) {
             let tests = keys.map_or_else(Vec::new, HeldKeys::into_tests);
             scans.iter().for_each(|(reader, column)| reader.narrow(*column, &tests));
         }
@@ -107,7 +108,7 @@ impl Runner {
         time: Time,
     ) -> Result<impl Stream<Item = Result<RecordBatch>>> {
         let built = {
-            let mut shared = lock(&shared);
+            let mut shared = shared.lock();
             shared.begun += 1;
             shared.built.clone().ok_or_else(still_in_use)?
         };
@@ -123,7 +124,7 @@ impl Runner {
             }
             let (sink, built, shared) = running.take().ok_or_else(still_in_use)?;
             drop(built);
-            let rest = lock(&shared).end(sink)?;
+            let rest = shared.lock().end(sink)?;
             Ok(rest.map(|rest| Box::new(rest.into_iter().flatten()) as Answers).boxed())
         });
         let answers = answers.and_then(|answers| answers.map(Ok));
