@@ -1,6 +1,7 @@
 """Credentials, endpoints and other input that is wrong or must stay hidden."""
 
 import json
+import re
 
 import pytest
 from proxy import Answer, Proxy, Request, error
@@ -141,3 +142,50 @@ def test_a_key_that_no_path_can_name_is_not_passed_over(table):
 
     with Proxy(table.s3, doubled) as proxy:
         assert "which has `//`" in table.refusal("select * from t", proxy.environment())
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "dfs -Dfs.s3a.secret.key=hunter2hunter2 -ls @/",
+        "dfs -ls -Dfs.s3a.secret.key=hunter2hunter2 @/",
+        "create table u (n int) tblproperties ('fs.s3a.secret.key'=hunter2hunter2)",
+        "set fs.s3a.secret.key=hunter2hunter2; show ${hiveconf:fs.s3a.secret.key}",
+    ],
+)
+def test_a_message_does_not_quote_a_secret(lake, script):
+    cause, _, rest = lake.refusal(script).partition("\n")
+    assert "*****" in cause and "hunter2" not in cause + rest
+
+
+@pytest.mark.parametrize(
+    ("provider", "changes", "reason"),
+    [
+        ("Container", {}, "no variables say where"),
+        ("WebIdentity", {"AWS_WEB_IDENTITY_TOKEN_FILE": "token"}, "no variables say where"),
+        ("Instance", {"AWS_WEB_IDENTITY_TOKEN_FILE": "token", "AWS_EC2_METADATA_DISABLED": "true"}, "forbids"),
+    ],
+)
+def test_the_metadata_service_is_no_fallback(table, provider, changes, reason):
+    with Proxy(table.s3) as proxy:
+        stand_in = {"AWS_EC2_METADATA_SERVICE_ENDPOINT": f"http://{HOST}:{proxy.server_port}"}
+        script = f"set fs.s3a.aws.credentials.provider={provider}CredentialsProvider; select * from t"
+        assert reason in table.refusal(script, proxy.environment(**NO_KEYS, **stand_in, **changes))
+    assert proxy.seen == []
+
+
+def test_a_listing_that_is_cut_short_is_refused(table):
+    def cut(request: Request):
+        answer = request.forward()
+        answer.headers.pop("content-length", None)
+        body = re.sub(b"<NextContinuationToken>.*</NextContinuationToken>", b"", answer.body)
+        return Answer(answer.status, answer.headers, body.replace(b"<IsTruncated>false", b"<IsTruncated>true"))
+
+    with Proxy(table.s3, cut) as proxy:
+        assert "cut a listing short" in table.refusal("select * from t", proxy.environment())
+
+
+def test_a_home_in_a_replaced_bucket_is_passed_over(lake):
+    with Proxy(lake.s3) as proxy:
+        assert lake.sql("set skep.fs.replaces=s3://lake; create table t as select 1 n", proxy.environment()) == []
+    assert proxy.seen == [] and (lake.folder / "warehouse/t").is_dir()

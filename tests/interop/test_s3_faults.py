@@ -281,7 +281,74 @@ def test_only_the_warehouse_that_wrote_can_decide_an_interrupted_commit(lake):
     other = Lake(lake.s3, lake.folder / "other")
     (lake.folder / "warehouse").rename(lake.folder / "away")
     table = f"create external table t (n int) partitioned by (p string) location '{lake.url}/t'; msck repair table t"
+    lock = lake.s3.read(f"{lake.url}/t/_skep/lock")
     assert other.sql(f"{table}; select * from t")[-2:] == ["1 a", "2 b"]
     assert "knows whether it happened" in other.refusal("insert into t values (9, 'a')")
+    assert lake.s3.read(f"{lake.url}/t/_skep/lock") == lock
     (lake.folder / "away").rename(lake.folder / "warehouse")
     assert other.sql("insert into t values (9, 'a'); select * from t") == ["1 a", "9 a", "2 b"]
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        "insert into t partition (p='z') select cast(assert_true(n < 0) as int) from near",
+        "insert overwrite directory '@/t/p=c' select cast(assert_true(n < 0) as int) from near",
+        "create external table e (n int) location '@/t/p=c'; insert into e values (7)",
+        "create external table e (n int) location '@/'; insert into e values (7)",
+    ],
+    ids=["failure", "nested failure", "nested commit", "enclosing commit"],
+)
+def test_copies_that_bear_an_old_id_are_not_taken_for_orphans(lake, other):
+    lake.sql(SETUP)
+    gate = Gate(lambda request: request.writes and request.path.endswith("/intent"))
+
+    def meanwhile():
+        uploads = lake.s3.uploads(lake.url)
+        done = lake.run("-S", "-e", other)
+        assert "ASSERT_TRUE" in done.stderr.upper() if "assert_true" in other else done.returncode == 0, done.stderr
+        assert uploads and lake.s3.uploads(lake.url) == uploads
+
+    done = gate.run(lake, "alter table t partition (p='a') rename to partition (p='c')", meanwhile)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert lake.sql("select * from t where n < 7") == ["2 b", "1 c"] and not lake.leftovers()
+
+
+def test_a_local_statement_leaves_what_a_crash_left_in_a_bucket(lake):
+    lake.sql(SETUP)
+    Fault("kill", 4).run(lake, "-e", STATEMENTS["overwrite"])
+    with Proxy(lake.s3) as proxy:
+        assert lake.sql("insert into near values (4); select sum(n) from near", proxy.environment()) == ["7"]
+    assert proxy.seen == [] and lake.leftovers()
+    assert lake.sql("select * from `out`") == ["4"] and not lake.leftovers()
+
+
+@pytest.mark.parametrize(("value", "is_aborted"), [(5, True), (4, False)])
+def test_an_old_file_of_the_same_size_does_not_pass_for_an_upload(lake, value, is_aborted):
+    lake.sql(SETUP)
+
+    def forgetful(request):
+        if not (request.completes and "/out/000000_0" in request.path):
+            return request.forward()
+        if not is_aborted:
+            request.forward()
+        return error(404, "NoSuchUpload")
+
+    with Proxy(lake.s3, forgetful) as proxy:
+        done = lake.run("-e", f"insert overwrite directory '@/out' select {value}", env=proxy.environment())
+    assert ("has been aborted" in done.stderr) == is_aborted, done.stderr
+
+
+def test_a_source_that_cannot_be_deleted_does_not_stop_readers(lake):
+    lake.sql(SETUP)
+
+    def keeps_the_source(request):
+        is_refused = request.writes and "/out/000000_0" in request.path + request.body.decode("latin-1")
+        deletes = request.method == "DELETE" or request.path.endswith("?delete")
+        return error(403, "AccessDenied") if is_refused and deletes else request.forward()
+
+    with Proxy(lake.s3, keeps_the_source) as proxy:
+        lake.sql(STATEMENTS["load"], proxy.environment())
+        assert lake.sql("select * from t", proxy.environment()) == ["4 a", "2 b"]
+    assert lake.objects("out") == ["000000_0"]
+    assert lake.sql("select * from t; select * from `out`") == ["4 a", "2 b"] and not lake.leftovers()

@@ -13,6 +13,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// How many characters of a long line are shown on each side of the fault.
 const CONTEXT: usize = 60;
+/// Fewer characters of a secret may be in a message by chance.
+const MIN_QUOTED: usize = 4;
 
 /// A failure. Its `Display` gives the place, the cause, the marked line and the remedy.
 #[derive(Debug)]
@@ -115,6 +117,27 @@ impl Error {
     /// Points at a part of the statement, unless something more exact already is.
     pub(crate) fn at(mut self, span: Span) -> Self {
         self.0.span.get_or_insert(span);
+        self
+    }
+
+    /// Takes the secrets out of the message of an error in the statement `text`. A cause that holds one is not kept.
+    pub(crate) fn masked(mut self, text: &str, mask: impl Fn(&str) -> String) -> Self {
+        let message = self.kind().to_string();
+        // Line by line, as a value without quotes is masked to the end.
+        let mut masked = message.split('\n').map(&mask).collect::<Vec<_>>().join("\n");
+        // The message may quote the fault without the key that shows it to be a secret.
+        if let (Some(Span { start, end }), None) = (self.0.span, self.place()) {
+            let hidden = mask(text);
+            let is_hidden = |&(index, _): &(usize, char)| hidden.as_bytes().get(start + index) == Some(&b'*');
+            let fault = text.get(start..end).unwrap_or_default().char_indices();
+            let secret: String = fault.skip_while(|it| !is_hidden(it)).take_while(is_hidden).map(|it| it.1).collect();
+            if secret.len() >= MIN_QUOTED {
+                masked = masked.replace(&secret, &"*".repeat(secret.len()));
+            }
+        }
+        if masked != message {
+            self.0.kind = ErrorKind::Invalid(masked);
+        }
         self
     }
 

@@ -67,8 +67,9 @@ impl Session {
 
     /// Runs one statement of the script `name`, for a caller that cuts the script itself.
     pub fn run_piece(&mut self, name: &str, piece: Piece<'_>, listener: &mut dyn Listener) -> Result<()> {
-        let locate =
-            |session: &Self, error: Error, text: &str| error.located(name, piece.position, &session.mask(text));
+        let locate = |session: &Self, error: Error, text: &str| {
+            error.masked(text, |text| session.mask(text)).located(name, piece.position, &session.mask(text))
+        };
         let text = self.substitute(piece.text).map_err(|error| locate(self, error, piece.text))?;
         let result = stacker::maybe_grow(STACK_BYTES / 2, STACK_BYTES, || self.run_text(&text, listener));
         result.map_err(|error| locate(self, error, &text))

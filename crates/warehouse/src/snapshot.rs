@@ -91,7 +91,7 @@ impl Warehouse {
         table: &Table,
         mut keep: impl FnMut(&[Partition]) -> Result<Vec<bool>, E>,
     ) -> Result<Snapshot, E> {
-        self.sweep_once();
+        self.sweep_for(&table.location);
         self.list(table, &mut |_| {
             let now = if table.temporary {
                 None

@@ -62,7 +62,7 @@ impl Update {
 
     /// Tells the next process where to look if this one dies.
     fn note(&mut self, root: &Path) -> Result<()> {
-        self.warehouse.sweep_once();
+        self.warehouse.sweep_for(root);
         self.noted.push(root.into());
         self.warehouse
             .catalog()

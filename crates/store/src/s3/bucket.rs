@@ -24,6 +24,13 @@ const DOWNLOADS: usize = 32;
 /// How many bytes may be on their way up. Writers wait for the rest.
 pub(super) const UPLOAD_BYTES: u32 = 64 << 20;
 
+/// Unless one of these sets of variables is complete, `object_store` asks the instance metadata service for a role.
+const ROLE_SOURCES: [&[&str]; 3] = [
+    &["AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_ROLE_ARN"],
+    &["AWS_CONTAINER_CREDENTIALS_RELATIVE_URI"],
+    &["AWS_CONTAINER_CREDENTIALS_FULL_URI", "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"],
+];
+
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 pub(crate) struct Bucket {
@@ -188,7 +195,7 @@ impl<'a> Choices<'a> {
             }
             [Some(Given { name, .. }), None, _] => Err(invalid(format!("{name} is set, but not the secret key"))),
             [None, Some(Given { name, .. }), _] => Err(invalid(format!("{name} is set, but not the access key"))),
-            _ if is_role => self.role(builder).map(|builder| (builder, "this machine's role".into())),
+            _ if is_role => self.role(provider, builder).map(|builder| (builder, "this machine's role".into())),
             _ if is_anonymous => {
                 let builder = builder.with_skip_signature(true).with_access_key_id("").with_secret_access_key("");
                 Ok((builder, "anonymous users".into()))
@@ -203,25 +210,30 @@ impl<'a> Choices<'a> {
         }
     }
 
-    fn role(&self, mut builder: AmazonS3Builder) -> io::Result<AmazonS3Builder> {
+    fn role(&self, provider: &str, mut builder: AmazonS3Builder) -> io::Result<AmazonS3Builder> {
         use AmazonS3ConfigKey as Key;
-        let sources = [
+        let options = [
             ("AWS_WEB_IDENTITY_TOKEN_FILE", Key::WebIdentityTokenFile),
-            ("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", Key::ContainerCredentialsRelativeUri),
-            ("AWS_CONTAINER_CREDENTIALS_FULL_URI", Key::ContainerCredentialsFullUri),
-        ];
-        let details = [
             ("AWS_ROLE_ARN", Key::RoleArn),
             ("AWS_ROLE_SESSION_NAME", Key::RoleSessionName),
+            ("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", Key::ContainerCredentialsRelativeUri),
+            ("AWS_CONTAINER_CREDENTIALS_FULL_URI", Key::ContainerCredentialsFullUri),
             ("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE", Key::ContainerAuthorizationTokenFile),
             ("AWS_EC2_METADATA_SERVICE_ENDPOINT", Key::MetadataEndpoint),
         ];
         let variable = |name| self.settings.variable(&[name]).map(|given| given.value);
         let is_disabled = variable("AWS_EC2_METADATA_DISABLED").is_some_and(|it| it.eq_ignore_ascii_case("true"));
-        if is_disabled && sources.iter().all(|(name, _)| variable(name).is_none()) {
+        let has_source = ROLE_SOURCES.iter().any(|names| names.iter().all(|&name| variable(name).is_some()));
+        if !has_source && !provider.contains("Instance") {
+            let sources = ROLE_SOURCES.map(|names| names.join(" and ")).join(", or ");
+            return Err(invalid(format!(
+                "no variables say where to ask for this machine's role\nhelp: export {sources}"
+            )));
+        }
+        if !has_source && is_disabled {
             return Err(invalid("AWS_EC2_METADATA_DISABLED forbids asking for this machine's role".into()));
         }
-        for (name, key) in sources.into_iter().chain(details) {
+        for (name, key) in options {
             builder =
                 variable(name).into_iter().fold(builder, |it, value| it.with_config(key, value.trim_end_matches('/')));
         }

@@ -33,6 +33,7 @@ struct Keys {
     contents: Vec<Listed>,
     common_prefixes: Vec<Listed>,
     encoding_type: String,
+    is_truncated: bool,
     next_continuation_token: String,
 }
 
@@ -64,9 +65,16 @@ impl Object {
             query.extend(Some(("continuation-token", token.take()?)).filter(|(_, token)| !token.is_empty()));
             query.extend((depth == Depth::Shallow).then(|| ("delimiter", "/".into())));
             query.extend((depth == Depth::Any).then(|| ("max-keys", "2".into())));
-            Some(self.list("ListBucketResult", query).map(|mut keys: Keys| {
+            Some(self.list("ListBucketResult", query).and_then(|mut keys: Keys| {
                 token = Some(std::mem::take(&mut keys.next_continuation_token)).filter(|token| !token.is_empty());
-                Page { keys: self.relative_keys(keys), is_last: token.is_none() }
+                if keys.is_truncated && token.is_none() {
+                    return Err(io::Error::other(format!(
+                        "{} cut a listing short, and gave no token for the rest\n\
+                         help: use a server that has ListObjectsV2",
+                        self.bucket.link.endpoint
+                    )));
+                }
+                Ok(Page { keys: self.relative_keys(keys), is_last: token.is_none() })
             }))
         })
     }

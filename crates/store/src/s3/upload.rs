@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use http::Method;
+use md5::{Digest, Md5};
 use object_store::multipart::{MultipartStore, PartId};
 use serde::{Deserialize, Serialize};
 use tokio::sync::OnceCell;
@@ -34,6 +35,13 @@ pub struct Upload {
 impl Upload {
     pub(super) fn new(path: PathBuf, id: String) -> Self {
         Self { path, size: 0, id, parts: Vec::new() }
+    }
+
+    /// The tag that S3 gives the finished object, unless that is encrypted with KMS.
+    fn usual_tag(&self) -> String {
+        let sum = |tag: &String| u128::from_str_radix(tag.trim_matches('"'), 16).unwrap_or(0).to_be_bytes();
+        let digest = Md5::digest(self.parts.iter().flat_map(sum).collect::<Vec<_>>());
+        format!("{:032x}-{}", u128::from_be_bytes(digest.into()), self.parts.len())
     }
 }
 
@@ -111,6 +119,15 @@ impl Object {
 
     /// Makes the object appear, whole. To repeat this does no harm.
     pub fn complete(&self, upload: &Upload) -> io::Result<()> {
+        self.complete_over(upload, None)
+    }
+
+    /// The same where the key had the version `old`, which must not pass for the result of an aborted upload.
+    pub fn complete_over(&self, upload: &Upload, old: Option<&ObjectInfo>) -> io::Result<()> {
+        // An object that is written again with the same bytes keeps its tag.
+        let is_old = |found: &ObjectInfo| {
+            old.is_some_and(|old| old == found && old.modified == found.modified) && found.tag != upload.usual_tag()
+        };
         let id = upload.id.clone();
         let parts = upload.parts.iter().map(|tag| PartId { content_id: tag.clone() }).collect();
         let complete = async move |it: Self| {
@@ -118,7 +135,7 @@ impl Object {
         };
         match run(self, complete) {
             Err(error) if error.kind() == ErrorKind::NotFound => {
-                self.inspect()?.filter(|found| found.size == upload.size).map(drop).ok_or(error)
+                self.inspect()?.filter(|found| found.size == upload.size && !is_old(found)).map(drop).ok_or(error)
             }
             other => other,
         }

@@ -177,7 +177,7 @@ impl Stage {
     pub fn abandon(&self) {
         match &self.kind {
             Kind::Folder(folder) => folder.abandon(),
-            Kind::Bucket(bucket) => bucket.abandon(),
+            Kind::Bucket(bucket) => bucket.abandon(&self.transaction),
         }
     }
 }

@@ -6,9 +6,9 @@ mod mirror;
 mod partitions;
 mod tables;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 pub use load::Transfer;
@@ -39,7 +39,8 @@ struct Session {
     catalog: Catalog,
     /// Where new databases and the default one's new tables go, if not into the root.
     home: Mutex<Option<PathBuf>>,
-    swept: AtomicBool,
+    /// The buckets that have been cleared up, and `None` for the local disks.
+    swept: Mutex<BTreeSet<Option<OsString>>>,
     pending_mark: Mutex<Option<(String, String)>>,
     temporary_tables: Mutex<BTreeMap<TableName, Table>>,
     /// Holds the temporary tables' folders. Like any stage, it is removed with its owner or by the next process.
@@ -146,14 +147,27 @@ impl Warehouse {
         Ok(())
     }
 
-    /// Clears up after dead processes, once a session, even in folders that no table leads to any more.
+    /// Clears up after dead processes, once a session, even in local folders that no table leads to any more.
     ///
     /// A failure is left for later: whoever needs such a folder settles it then, or gets the error.
     pub(crate) fn sweep_once(&self) {
-        if self.session.swept.swap(true, Ordering::Relaxed) || !self.catalog().is_writable() {
+        self.sweep(None);
+    }
+
+    /// The same, and also in the bucket of a path that is about to be used. The settings may not be meant for any other
+    /// bucket, and so might lead to a host that nobody named.
+    pub(crate) fn sweep_for(&self, path: &Path) {
+        self.sweep_once();
+        self.sweep(bucket_of(path));
+    }
+
+    fn sweep(&self, bucket: Option<&OsStr>) {
+        let is_first = locked(&self.session.swept).insert(bucket.map(OsStr::to_owned));
+        if !is_first || !self.catalog().is_writable() {
             return;
         }
-        let stages = self.catalog().read(|records| records.stages()).unwrap_or_default();
+        let mut stages = self.catalog().read(|records| records.stages()).unwrap_or_default();
+        stages.retain(|(_, root)| bucket_of(root) == bucket);
         for (transaction, root) in &stages {
             Site { root: root.clone(), disk: self.disk.clone() }.tidy_after(transaction);
         }
@@ -172,4 +186,8 @@ impl Warehouse {
             });
         }
     }
+}
+
+fn bucket_of(path: &Path) -> Option<&OsStr> {
+    path.iter().nth(1).filter(|_| is_remote(path))
 }

@@ -66,6 +66,7 @@ impl Warehouse {
     /// Checks a table or view, and creates it with its folder. Fails with [`Error::TableExists`].
     pub fn create_table(&self, table: &Table) -> Result<()> {
         self.check_new(table)?;
+        self.sweep_for(&table.location);
         match table.kind {
             TableKind::Managed => self.disk.create_folders(&table.location)?,
             // Its folder may be somebody else's to create.

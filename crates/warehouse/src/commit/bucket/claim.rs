@@ -118,6 +118,8 @@ impl Claim {
     /// Takes a claim that was free, or had lapsed, unless somebody else is quicker. Its pledge is kept.
     pub fn succeed(site: &Site, path: &Path, lapsed: Option<Seen>) -> Result<Option<Self>> {
         let (tag, pledge) = lapsed.map_or((None, None), |seen| (Some(seen.tag), seen.content.pledge));
+        // To take it in vain would keep it fresh, and so keep out the one machine that can settle it.
+        pledge.iter().try_for_each(|pledge| pledge.check_decidable(site))?;
         let (id, holder, process) = (uuid::Uuid::new_v4().simple().to_string(), this_process(), Process::this());
         let object = site.disk.object(path)?;
         locked(&HELD).insert(id.clone());

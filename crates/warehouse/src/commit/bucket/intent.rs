@@ -1,5 +1,6 @@
 //! What a commit in a bucket does, written down so that any process can finish it.
 
+use std::collections::HashMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
@@ -26,6 +27,9 @@ pub(super) struct Pledge {
     pub transaction: String,
     /// `None` once it is certain that the commit happens. Until then, nothing has been touched.
     pub decider: Option<Decider>,
+    /// Whether the site's files are as they should be, and only sources of LOAD DATA are left to delete.
+    #[serde(default)]
+    pub is_whole: bool,
 }
 
 /// The catalog whose commit decides.
@@ -68,7 +72,10 @@ impl Intent {
             lock.point_to(Some(Pledge { decider: None, ..pledge.clone() }))?;
         }
         lease::keep_copies(site, &self.replaced.iter().chain(&self.delete).collect::<Vec<_>>());
-        concurrently(&self.complete, |upload| lock.confirm().and_then(|()| complete(site, upload)))?;
+        let replaced: HashMap<_, _> = self.replaced.iter().map(|(path, version)| (path, version)).collect();
+        concurrently(&self.complete, |upload| {
+            lock.confirm().and_then(|()| complete(site, upload, replaced.get(&upload.path).copied()))
+        })?;
         concurrently(&self.mark, |folder| disk.object(folder)?.mark_folder().context("create", folder))?;
         for old in self.delete.chunks(STEP) {
             // Since a crash, another engine may have given one of these names to a new file.
@@ -83,11 +90,12 @@ impl Intent {
         }
         stores.unmark_folders(&self.unmark).context("remove folders from", &site.root)?;
         remove_moved(site, &self.moved)
+            .inspect_err(|_| drop(lock.point_to(Some(Pledge { decider: None, is_whole: true, ..pledge.clone() }))))
     }
 }
 
-fn complete(site: &Site, upload: &Upload) -> Result<()> {
-    match site.disk.object(&upload.path)?.complete(upload) {
+fn complete(site: &Site, upload: &Upload, old: Option<&ObjectInfo>) -> Result<()> {
+    match site.disk.object(&upload.path)?.complete_over(upload, old) {
         Err(error) if error.kind() == ErrorKind::NotFound => {
             let reason = format!(
                 "the upload of {} has been aborted, perhaps by a lifecycle rule\n\
@@ -117,6 +125,17 @@ impl Pledge {
         let Some(decider) = &self.decider else { return Ok(true) };
         let catalog = Self::catalog(site, decider)?;
         catalog.map_or(Ok(false), |catalog| catalog.read(|records| records.has_committed(&self.transaction)))
+    }
+
+    /// Fails if [`recover`] would need a catalog that is not at hand.
+    pub fn check_decidable(&self, site: &Site) -> Result<()> {
+        let (Some(decider), path) = (&self.decider, Intent::path(site, &self.transaction)) else { return Ok(()) };
+        if Self::catalog(site, decider)?.is_none()
+            && site.disk.object(&path)?.inspect().context("read", &path)?.is_some()
+        {
+            return Err(undecided(site, &decider.folder));
+        }
+        Ok(())
     }
 
     /// Whether the commit has happened. If not, it no longer can.

@@ -49,7 +49,8 @@ impl<'a> Publication<'a> {
         self.uploads.renew()?;
         let intent = plan::plan(self.stage, self.uploads, changes)?;
         intent.save(&self.stage.site, transaction)?;
-        let (pledge, _) = self.intent.insert((Pledge { transaction: transaction.into(), decider }, intent));
+        let (pledge, _) =
+            self.intent.insert((Pledge { transaction: transaction.into(), decider, is_whole: false }, intent));
         self.lock.point_to(Some(pledge.clone()))
     }
 

@@ -52,7 +52,7 @@ pub(crate) fn settle(site: &Site) -> Result<()> {
             pledge => match try_lock(site, Some(seen)) {
                 Ok(lock) => lock.iter().for_each(|lock| drop(tidy::run(site, lock))),
                 // The files are whole as they are.
-                Err(_) if !pledge.map_or(Ok(false), |pledge| pledge.is_binding(site))? => break,
+                Err(_) if !pledge.map_or(Ok(false), |pledge| pledge.is_binding(site))? || is_whole(site) => break,
                 Err(error) if error.io_kind() == Some(ErrorKind::PermissionDenied) => {
                     let reason = "finishing it needs the right to write there\nhelp: read the table once as its owner";
                     return Err(Error::Unrecoverable { intent: lock_path(site), reason: reason.into() });
@@ -62,6 +62,12 @@ pub(crate) fn settle(site: &Site) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Whether the unfinished commit has no more to do in the site itself.
+fn is_whole(site: &Site) -> bool {
+    let seen = look_at(site, &lock_path(site)).ok().flatten();
+    seen.and_then(|seen| seen.content.pledge).is_some_and(|pledge| pledge.is_whole)
 }
 
 /// What `look` sees between two commits.

@@ -158,7 +158,7 @@ impl BucketStage {
     }
 
     /// Removes the stage and aborts its uploads, unless a commit has taken them over.
-    pub fn abandon(&self) {
+    pub fn abandon(&self, transaction: &str) {
         let owner = locked(&self.owner).take();
         locked(&self.files).clear();
         if !self.is_closed.swap(true, Relaxed) {
@@ -166,7 +166,7 @@ impl BucketStage {
                 owner.leave();
                 let _ = self.site.disk.stores.remove_all(&self.path);
             }
-            let _ = tidy::sweep_uploads(&self.site);
+            let _ = tidy::abort_own(&self.site, transaction);
         }
         *locked(&self.turn) = None;
     }

@@ -62,14 +62,11 @@ pub(crate) fn tidy_if_needed(site: &Site) {
 pub(super) fn run(site: &Site, lock: &Claim) -> Result<()> {
     let (Leftovers { objects, turn }, disk) = (leftovers(site)?, &site.disk);
     // Uploads under Hive's names, and those of the copies for readers, exist only while their maker holds the lock.
-    let mut names = HashSet::<PathBuf>::new();
-    for note in objects.iter().filter(|path| path.ends_with(NAMES)) {
-        let bytes = disk.object(note)?.fetch().context("read", note)?.map(|(bytes, _)| bytes).unwrap_or_default();
-        names.extend(serde_json::from_slice::<Vec<PathBuf>>(&bytes).unwrap_or_default());
-    }
+    let names = names_in(site, &objects)?;
     let copies = site.state().join(OLD);
     let is_named = |upload: &Upload| names.contains(&upload.path) || upload.path.starts_with(&copies);
     let (named, others): (Vec<_>, Vec<_>) = unfinished_uploads(site)?.into_iter().partition(is_named);
+    let named = unclaimed(site, named, &objects)?;
     lock.confirm()?;
     abort(site, &named)?;
     disk.stores.delete_objects(&objects).context("clear", &site.state())?;
@@ -77,9 +74,47 @@ pub(super) fn run(site: &Site, lock: &Claim) -> Result<()> {
     abort_orphans(site, others)
 }
 
-/// Aborts the uploads of transactions that have no stage any more. This needs no lock.
-pub(super) fn sweep_uploads(site: &Site) -> Result<()> {
-    abort_orphans(site, unfinished_uploads(site)?)
+/// Aborts the uploads of this transaction, if it has no stage any more. This needs no lock.
+pub(super) fn abort_own(site: &Site, transaction: &str) -> Result<()> {
+    let mut uploads = unfinished_uploads(site)?;
+    uploads.retain(|upload| transaction_of(&upload.path) == Some(transaction));
+    abort_orphans(site, uploads)
+}
+
+/// The keys that commits copy to, by the lists among these objects.
+fn names_in(site: &Site, objects: &[PathBuf]) -> Result<HashSet<PathBuf>> {
+    let mut names = HashSet::new();
+    for note in objects.iter().filter(|path| path.ends_with(NAMES)) {
+        let bytes = site.disk.object(note)?.fetch().context("read", note)?.map(|(bytes, _)| bytes).unwrap_or_default();
+        names.extend(serde_json::from_slice::<Vec<PathBuf>>(&bytes).unwrap_or_default());
+    }
+    Ok(names)
+}
+
+/// The uploads that no stage lists, other than in its `dead` objects. A key does not tell whose a copy is: RENAME and
+/// LOAD DATA keep the ID of the file's first writer. A list is written before its uploads begin, so is read after them.
+fn unclaimed(site: &Site, mut uploads: Vec<Upload>, dead: &[PathBuf]) -> Result<Vec<Upload>> {
+    let roots: HashSet<_> = uploads.iter().flat_map(|upload| roots_above(&upload.path)).map(Path::to_owned).collect();
+    for root in roots {
+        let state = root.join(STATE);
+        let objects = site.disk.stores.tree().walk(&state).context("list", &state);
+        let is_live_list = |path: &PathBuf| path.ends_with(NAMES) && !dead.contains(path);
+        let lists = objects.map(|found| found.into_iter().map(|it| it.0).filter(is_live_list).collect::<Vec<_>>());
+        match lists.and_then(|lists| names_in(site, &lists)) {
+            Ok(names) => uploads.retain(|upload| !names.contains(&upload.path)),
+            // What cannot be ruled out may be somebody's.
+            Err(error) if error.io_kind() == Some(ErrorKind::PermissionDenied) => {
+                uploads.retain(|upload| !upload.path.starts_with(&root));
+            }
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(uploads)
+}
+
+/// The folders whose site may have made an upload, as sites can lie within one another.
+fn roots_above(path: &Path) -> impl Iterator<Item = &Path> {
+    path.ancestors().skip(1).filter(|root| is_remote(root) && !root.iter().any(|it| it == STATE))
 }
 
 fn unfinished_uploads(site: &Site) -> Result<Vec<Upload>> {
@@ -90,15 +125,12 @@ fn unfinished_uploads(site: &Site) -> Result<Vec<Upload>> {
     }
 }
 
-/// A stage is made before its first upload, and goes only when none is wanted any more. It may be in any folder above
-/// the upload, as sites can lie within one another.
+/// A stage is made before its first upload, and goes only when none is wanted any more.
 fn abort_orphans(site: &Site, uploads: Vec<Upload>) -> Result<()> {
     let (mut stages, mut orphans) = (HashMap::new(), Vec::new());
     'uploads: for upload in uploads {
         let Some(transaction) = transaction_of(&upload.path) else { continue };
-        let roots =
-            upload.path.ancestors().skip(1).filter(|root| is_remote(root) && !root.iter().any(|it| it == STATE));
-        for root in [site.root.as_path()].into_iter().chain(roots) {
+        for root in [site.root.as_path()].into_iter().chain(roots_above(&upload.path)) {
             let stage = Stage::path_in(&Site { root: root.into(), disk: site.disk.clone() }, transaction);
             let exists = match stages.get(&stage) {
                 Some(&exists) => exists,
@@ -114,7 +146,7 @@ fn abort_orphans(site: &Site, uploads: Vec<Upload>) -> Result<()> {
         }
         orphans.push(upload);
     }
-    abort(site, &orphans)
+    abort(site, &unclaimed(site, orphans, &[])?)
 }
 
 /// The ID in `part-TIME-ID-N.parquet` or `stage-ID/N`. Other programs' uploads have none.
