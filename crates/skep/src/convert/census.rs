@@ -1,5 +1,7 @@
 //! Looks through all of an input for signs that a flag is wrong or missing, though every line fits the columns.
 
+use std::collections::BTreeSet;
+
 use memchr::memmem;
 use parking_lot::{Mutex, MutexGuard};
 use skep_text::{Charset, Delimited, Layout, TextFormat, Watcher};
@@ -13,6 +15,9 @@ use crate::{Error, Result};
 
 /// A few characters of GBK can be valid UTF-8 by chance, and a log that has grown must not be held up for that.
 const SURE_UTF8_BYTES: usize = 24;
+/// In a character set of several bytes each, one or two characters often are, even in all of a file.
+const LIKELY_UTF8_BYTES: usize = 6;
+const MULTI_BYTE_CHARSETS: [&str; 6] = ["GBK", "gb18030", "Big5", "Shift_JIS", "EUC-JP", "EUC-KR"];
 /// What people put between the items of a list.
 const USUAL_SEPARATORS: &[u8] = b",;|";
 /// What spreadsheets call the row of sums.
@@ -30,8 +35,8 @@ pub(super) struct Census {
 
 #[derive(Default)]
 struct Signs {
-    /// The bytes beyond ASCII in the blocks that are valid UTF-8.
-    utf8_bytes: usize,
+    /// Some of the different characters beyond ASCII in the blocks that are valid UTF-8.
+    utf8: BTreeSet<char>,
     has_other_than_utf8: bool,
     has_item_delimiter: bool,
     /// A column, a value of it, and what seems to be between that value's items.
@@ -59,14 +64,20 @@ impl Census {
 
     pub fn check(&self, input: usize, Start { shown: name, frontier, is_marked, .. }: &Start) -> Result<()> {
         let (signs, is_fresh) = (self.signs(input), frontier.point.bytes == 0);
-        let is_utf8 = !signs.has_other_than_utf8 && signs.utf8_bytes >= if is_fresh { 1 } else { SURE_UTF8_BYTES };
+        let is_multi_byte = self.charset.is_some_and(|charset| MULTI_BYTE_CHARSETS.contains(&charset.name()));
+        let enough = match (is_fresh, is_multi_byte) {
+            (true, false) => 1,
+            (true, true) => LIKELY_UTF8_BYTES,
+            (false, _) => SURE_UTF8_BYTES,
+        };
+        let is_utf8 = !signs.has_other_than_utf8 && signs.utf8.iter().map(|it| it.len_utf8()).sum::<usize>() >= enough;
         let message = match (self.charset, &signs.unsplit, &signs.last.1) {
             (Some(charset), ..) if is_utf8 && !is_marked => format!(
                 "its text is valid UTF-8, and would be garbled if read as {0}\n\
                  help: leave out --encoding, or add --force if it really is {0}",
                 charset.name()
             ),
-            (_, Some((column, value, separator)), _) if !signs.has_item_delimiter => format!(
+            (_, Some((column, value, separator)), _) if is_fresh && !signs.has_item_delimiter => format!(
                 "`{value}` in column `{column}` would be a single item, as items are taken to be separated by \\002\n\
                  help: pass --collection-delimiter '{separator}', or --collection-delimiter '\\002' if it is one item"
             ),
@@ -84,10 +95,15 @@ impl Census {
     }
 
     fn see_encoding(&self, input: usize, text: &[u8]) {
-        if str::from_utf8(text).is_err() {
+        let Ok(text) = str::from_utf8(text) else {
             self.signs(input).has_other_than_utf8 = true;
-        } else if !text.is_ascii() {
-            self.signs(input).utf8_bytes += text.iter().filter(|byte| !byte.is_ascii()).take(SURE_UTF8_BYTES).count();
+            return;
+        };
+        if !text.is_ascii() {
+            let mut seen = BTreeSet::new();
+            let different = text.chars().filter(|&it| !it.is_ascii() && seen.insert(it));
+            let different: Vec<_> = different.take(SURE_UTF8_BYTES).collect();
+            self.signs(input).utf8.extend(different);
         }
     }
 

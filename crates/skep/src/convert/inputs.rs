@@ -3,6 +3,7 @@
 use std::io::{self, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use skep_store::{Entry, FoundFile, OpenFile, Stores, absolute, is_remote};
@@ -17,6 +18,7 @@ use crate::paths::checked;
 use crate::{Error, Result};
 
 /// A regular file among the inputs.
+#[derive(Clone)]
 pub(super) struct InputFile {
     /// For messages.
     pub name: String,
@@ -30,7 +32,7 @@ pub(super) struct InputFile {
     /// Whether `found` was old enough that any later change will show in the file's times.
     is_settled: bool,
     /// Holds the file if it is our copy of a stream.
-    spool: Option<TempPath>,
+    spool: Option<Arc<TempPath>>,
 }
 
 pub(super) struct InputStream {
@@ -178,7 +180,7 @@ impl InputStream {
             keys: Vec::new(),
             ends_as_found: false,
             is_settled: false,
-            spool: Some(spool),
+            spool: Some(Arc::new(spool)),
         })
     }
 }

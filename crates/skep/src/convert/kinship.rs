@@ -12,6 +12,8 @@ use super::content::PROBE_BYTES;
 use super::{Convert, Repeats};
 use crate::{Error, Result};
 
+const COMPRESSED: [&str; 6] = [".gz", ".zst", ".bz2", ".deflate", ".snappy", ".lz4"];
+
 /// A local file's inode, and the nanoseconds at which it was made and last written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Identity(u64, Option<u64>, Option<u64>);
@@ -22,6 +24,11 @@ impl Identity {
         let found = fs::metadata(Some(name).filter(|name| Path::new(name).is_absolute())?).ok()?;
         let nanoseconds = |time: Option<SystemTime>| time?.duration_since(UNIX_EPOCH).ok()?.as_nanos().try_into().ok();
         Some(Self(found.ino(), nanoseconds(found.created().ok()), nanoseconds(found.modified().ok())))
+    }
+
+    /// Whether this file may have been made from `was` since that was loaded. Compressing a file keeps its time.
+    pub fn is_newer_than(self, was: Self, may_keep_time: bool) -> bool {
+        self.2 > was.2 || may_keep_time && self.2 == was.2
     }
 
     /// A deleted file's inode is soon used again, so it takes a time as well.
@@ -43,7 +50,7 @@ pub(super) enum Kinship {
     Replacement,
     /// The next generation for certain, as the earlier file lies beside it under a rotated name.
     Successor,
-    /// One of the two is a stream, which may bring anything.
+    /// Nothing tells: one of the two is a stream or has no identity, or only their names are related.
     Unknown,
     /// A copy, or a different file with the same lines.
     Lookalike,
@@ -65,13 +72,15 @@ impl Relatives {
         match both {
             // Without a time of birth, a file that has grown cannot be told from a new one.
             Some((was, _)) if name == earlier && was.1.is_some() => match self.0.get(&was.file()) {
-                Some(now) if is_rotation(now, earlier) => Kinship::Successor,
+                Some(now) if is_rotated_name(now, earlier) => Kinship::Successor,
                 _ => Kinship::Replacement,
             },
-            _ if is_rotation(name, earlier) || is_rotation(earlier, name) => Kinship::Same,
-            _ if name.starts_with('<') || earlier.starts_with('<') => Kinship::Unknown,
-            Some((was, is)) if was_moved(earlier, was, is) => Kinship::Same,
-            _ => Kinship::Lookalike,
+            _ if uncompressed(name) == uncompressed(earlier) => Kinship::Same,
+            _ if is_rotated_name(name, earlier) && has_changed(earlier, was) => Kinship::Same,
+            _ if is_rotated_name(name, earlier) || is_rotated_name(earlier, name) => Kinship::Unknown,
+            Some((was, is)) if was_moved(earlier, was, name, is) => Kinship::Same,
+            Some(_) => Kinship::Lookalike,
+            None => Kinship::Unknown,
         }
     }
 }
@@ -98,13 +107,14 @@ impl Likeness {
         let lines = if self.lines == 1 { "line".into() } else { format!("{} lines", self.lines) };
         let starts = || format!("{input} starts with the same {lines} as {other}");
         let note = match (self.kinship, job.repeats) {
-            (Kinship::Successor, _) if may_be_banner => return Ok(Verdict::Distinct),
-            (Kinship::Unknown | Kinship::Lookalike, Repeats::Load) => return Ok(Verdict::Distinct),
+            (Kinship::Successor, _) | (Kinship::Unknown | Kinship::Lookalike, Repeats::Load) => {
+                return Ok(Verdict::Distinct);
+            }
             (Kinship::Same, _) | (_, Repeats::Skip) => return Ok(Verdict::Copy(None)),
             (Kinship::Replacement, _) if may_be_banner => {
                 format!("{input} is a new file that starts with the {lines} of the one before, which count as loaded")
             }
-            (Kinship::Replacement | Kinship::Successor, _) => return Ok(Verdict::Copy(None)),
+            (Kinship::Replacement, _) => return Ok(Verdict::Copy(None)),
             (Kinship::Lookalike, _) if may_be_banner && !job.force && !job.overwrite => {
                 return Err(Error::invalid(format!(
                     "{}, so it is not clear whether it is a longer copy or another file\n\
@@ -125,15 +135,42 @@ impl Likeness {
     }
 }
 
-/// Whether the earlier file has made way for another, or is gone and `is` has its time, which `gzip` and `mv` keep.
-fn was_moved(earlier: &str, was: Identity, is: Identity) -> bool {
-    Identity::of(earlier).map_or(was.2 == is.2, |now| now.file() != was.file())
+/// Whether rotation can have happened to the local file that was `earlier`.
+fn has_changed(earlier: &str, was: Option<Identity>) -> bool {
+    Path::new(earlier).is_absolute() && (was.is_none() || Identity::of(earlier) != was)
 }
 
-/// Whether `name` is `original`, or what rotation makes of that, such as `access.log.1.gz` or `access.log-20240301`.
+/// Whether the earlier file has left its name, and `is` has its time, which `gzip` and `mv` keep, or lies beside the
+/// file that took its place.
+fn was_moved(earlier: &str, was: Identity, name: &str, is: Identity) -> bool {
+    let is_beside = Path::new(earlier).parent() == Path::new(name).parent();
+    match Identity::of(earlier) {
+        Some(now) => now.file() != was.file() && (is_beside || was.2 == is.2),
+        None => was.2 == is.2,
+    }
+}
+
+/// Whether `name` is `original`, or that with a rotation's suffix, such as `access.log.1.gz` or `access.log-20240301`.
 pub(super) fn is_rotation(name: &str, original: &str) -> bool {
-    let Some(suffix) = name.strip_prefix(original) else { return false };
-    let endings = [".gz", ".zst", ".bz2", ".deflate", ".snappy", ".lz4"];
-    let suffix = endings.iter().find_map(|ending| suffix.strip_suffix(ending)).unwrap_or(suffix);
-    suffix.is_empty() || suffix.starts_with(['.', '-']) && suffix.chars().all(|c| "0123456789.-_:T".contains(c))
+    name.strip_prefix(original).map(uncompressed).is_some_and(|suffix| suffix.is_empty() || is_number(suffix))
+}
+
+/// The date or number may also come before the extension, as in `access-2024-03-01.log`.
+pub(super) fn is_rotated_name(name: &str, original: &str) -> bool {
+    let (stem, extension) = split_extension(original);
+    let infix = name.strip_prefix(stem).and_then(|rest| uncompressed(rest).strip_suffix(extension));
+    is_rotation(name, original) || infix.is_some_and(is_number)
+}
+
+/// Every rotated name starts with the first part.
+pub(super) fn split_extension(name: &str) -> (&str, &str) {
+    name.split_at(name.rfind(['.', '/']).filter(|&at| name[at..].starts_with('.')).unwrap_or(name.len()))
+}
+
+fn is_number(affix: &str) -> bool {
+    affix.starts_with(['.', '-', '_']) && affix.chars().all(|c| "0123456789.-_:T".contains(c))
+}
+
+fn uncompressed(name: &str) -> &str {
+    COMPRESSED.iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(name)
 }

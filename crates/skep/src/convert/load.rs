@@ -115,7 +115,7 @@ impl Load<'_> {
                 _ => {}
             }
             watchers.1.check(index, &starts[index])?;
-            let ends = search.conclude(index)?;
+            let ends = search.conclude(index, &mut self.summary.notes)?;
             if let Some((segment, _)) = self.segments.get_mut(first_segment) {
                 segment.ends = ends;
             }

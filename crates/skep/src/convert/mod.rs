@@ -22,6 +22,7 @@ mod recognize;
 mod register;
 mod rejects;
 mod repeats;
+mod seam;
 mod sources;
 mod survey;
 mod target;

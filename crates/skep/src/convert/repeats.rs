@@ -1,5 +1,6 @@
 //! Keeps a load from adding lines that the target has from a source which the input does not simply continue.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use skep_text::{Input, ReadOptions, TextFormat, TextScan, Watcher};
@@ -8,8 +9,9 @@ use skep_types::{Column, HiveType};
 use super::content::is_line_end;
 use super::ends::{Ends, Lines};
 use super::inputs::InputFile;
-use super::overlap::{Sought, Suspect, loaded_lines};
+use super::overlap::{Sought, Suspect};
 use super::recognize::Frontier;
+use super::seam::loaded_lines;
 use super::sources::SourceList;
 use super::watch::Watch;
 use super::{Convert, Repeats};
@@ -26,6 +28,14 @@ pub(super) struct Past {
     pub is_whole: bool,
     /// The segment with the ends of the input's own source, which it is free to repeat.
     pub segment: Option<usize>,
+    /// Those of the log's earlier generations, whose lines are other events whatever their text.
+    pub predecessors: Vec<usize>,
+}
+
+impl Past {
+    fn may_repeat(&self, segment: usize) -> bool {
+        self.segment == Some(segment) || self.predecessors.contains(&segment)
+    }
 }
 
 /// An input of a pass.
@@ -51,17 +61,22 @@ impl<'a> Search<'a> {
     pub fn new(job: &Convert, format: &TextFormat, list: &'a SourceList, starts: &'a [Start]) -> Self {
         let (seeks, header_lines) = (job.repeats != Repeats::Load && !job.force, format.header_lines);
         let mut sought = Vec::new();
+        let unended: HashSet<_> = list.segments.iter().filter(|it| it.unended.is_some()).map(|it| it.from).collect();
         // An overwrite has its own check, of the rows that it drops.
         for segment in list.segments.iter().filter(|_| seeks && !job.overwrite) {
-            sought.push(Sought { name: &segment.name, ends: segment.ends.clone(), is_input: false });
+            // The ends include a last line that has a segment of its own.
+            let lines = segment.lines + u64::from(unended.contains(&segment.to));
+            sought.push(Sought { name: &segment.name, ends: segment.ends.clone(), lines, is_input: false });
         }
         let reader = Watch::new(format, 0, std::iter::empty());
         for Start { name, frontier, .. } in starts.iter().filter(|_| seeks && starts.len() > 1) {
             let mut lines = Lines(if frontier.point.bytes == 0 { whole_lines(&frontier.probe) } else { b"" });
             (0..header_lines).map_while(|_| lines.next()).for_each(drop);
-            sought.push(Sought { name, ends: reader.opening(lines), is_input: true });
+            let count = if frontier.is_short { Lines(lines.0).count() as u64 } else { u64::MAX };
+            sought.push(Sought { name, ends: reader.opening(lines), lines: count, is_input: true });
         }
-        let watch = Arc::new(Watch::new(format, starts.len(), sought.iter().map(|source| &source.ends)));
+        let watch = Watch::new(format, starts.len(), sought.iter().map(|source| &source.ends));
+        let watch = Arc::new(watch.keeping_hits(job.repeats == Repeats::Skip));
         Self { sought, starts, header_lines, repeats: job.repeats, watch }
     }
 
@@ -81,18 +96,19 @@ impl<'a> Search<'a> {
     }
 
     /// Refuses an input that has repeated another source, and else gives the ends that its own source now has.
-    pub fn conclude(&self, input: usize) -> Result<Ends> {
+    pub fn conclude(&self, input: usize, notes: &mut Vec<String>) -> Result<Ends> {
         let Start { name, shown, past, .. } = &self.starts[input];
         let (suspect, mut sighting) = (self.suspect(input), self.watch.sighting(input));
         sighting.sources.retain(|&index| match &self.sought[index] {
             other if other.is_input => other.name != name,
-            _ => Some(index) != past.segment,
+            _ => !past.may_repeat(index),
         });
-        match suspect.overlaps(&sighting, &self.sought).first() {
-            Some(it) => Err(suspect.refusal(shown, it, &self.sought[it.source], self.repeats != Repeats::Skip)),
-            None if past.is_whole => Ok(past.ends.clone()),
-            None => Ok(past.ends.then(&self.watch.ends(input))),
+        let overlaps = suspect.overlaps(&sighting, &self.sought);
+        if let Some(it) = overlaps.iter().find(|overlap| overlap.is_sure) {
+            return Err(suspect.refusal(shown, it, &self.sought[it.source], self.repeats != Repeats::Skip));
         }
+        notes.extend(overlaps.first().map(|it| suspect.warning(shown, it, &self.sought[it.source])));
+        Ok(if past.is_whole { past.ends.clone() } else { past.ends.then(&self.watch.ends(input)) })
     }
 
     /// Reads the only input ahead of its load. Gives the line up to which it is loaded, if that is past its frontier.
@@ -104,8 +120,14 @@ impl<'a> Search<'a> {
         let input = input.resume(frontier.point.bytes + frontier.line_end.len() as u64, frontier.lines);
         TextScan::new(vec![input], options)?.worker().try_for_each(|batch| batch.map(drop))?;
         let (suspect, mut sighting) = (self.suspect(0), self.watch.sighting(0));
-        sighting.sources.retain(|&index| Some(index) != self.starts[0].past.segment);
-        let loaded = loaded_lines(&suspect.overlaps(&sighting, &self.sought), sighting.lines, self.header_lines);
+        let Start { shown, past, .. } = &self.starts[0];
+        sighting.sources.retain(|&index| !past.may_repeat(index));
+        let loaded = if suspect.overlaps(&sighting, &self.sought).iter().any(|overlap| overlap.is_all) {
+            sighting.lines
+        } else {
+            loaded_lines(&sighting, &self.sought)
+                .map_err(|it| suspect.refusal(shown, &it, &self.sought[it.source], false))?
+        };
         Ok((loaded > 0).then_some(suspect.lines_before + loaded))
     }
 
@@ -114,7 +136,7 @@ impl<'a> Search<'a> {
         Suspect {
             name,
             lines_before: frontier.lines.max(self.header_lines),
-            has_grown: past.segment.is_some() && frontier.point.bytes > 0,
+            has_grown: (past.segment.is_some() || past.is_whole) && frontier.point.bytes > 0,
             is_short: frontier.is_short,
         }
     }

@@ -1,6 +1,6 @@
 //! Decides what is left to load of each input.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io;
 
 use skep_text::TextFormat;
@@ -8,7 +8,7 @@ use skep_text::TextFormat;
 use super::complete::reopen;
 use super::content::Content;
 use super::inputs::{InputFile, InputStream};
-use super::kinship::{Identity, Kinship, Likeness, Origin, Relatives, Verdict};
+use super::kinship::{Identity, Kinship, Likeness, Origin, Relatives, Verdict, is_rotated_name, split_extension};
 use super::recognize::{Chains, Frontier, Recognized};
 use super::repeats::{Past, Search, Start, is_marked};
 use super::sources::{Segment, SourceList, Stamp};
@@ -59,6 +59,15 @@ pub(super) struct Surveyor<'a> {
     pub interrupter: &'a Interrupter,
 }
 
+/// What each input is compared with.
+struct Surroundings<'a> {
+    chains: Chains<'a>,
+    relatives: Relatives,
+    /// The inputs, and the segments in the list, by full name.
+    files: BTreeMap<String, InputFile>,
+    segments: HashMap<&'a str, Vec<usize>>,
+}
+
 impl Surveyor<'_> {
     pub fn survey(&self, mut files: Vec<InputFile>, streams: Vec<InputStream>) -> Result<Survey> {
         let chains = Chains::new(&self.list.segments, self.header_lines());
@@ -74,11 +83,16 @@ impl Surveyor<'_> {
             }
         }
         let relatives = Relatives::new(files.iter().map(InputFile::full_name));
+        let by_name = files.iter().map(|file| (file.full_name(), file.clone())).collect();
+        let mut around = Surroundings { chains, relatives, files: by_name, segments: HashMap::new() };
+        for (index, segment) in self.list.segments.iter().enumerate() {
+            around.segments.entry(segment.name.as_str()).or_default().push(index);
+        }
         for file in files {
             self.interrupter.check()?;
-            self.examine(file, &chains, &relatives, &mut survey)?;
+            self.examine(file, &around, &mut survey)?;
         }
-        self.leave_out_copies(&relatives, &mut survey)?;
+        self.leave_out_copies(&around.relatives, &mut survey)?;
         Ok(survey)
     }
 
@@ -90,8 +104,32 @@ impl Surveyor<'_> {
         if self.job.text.is_some() { file.content() } else { file.raw_content() }
     }
 
-    fn examine(&self, file: InputFile, chains: &Chains<'_>, relatives: &Relatives, survey: &mut Survey) -> Result<()> {
-        let name = file.full_name();
+    /// Of the segments that were loaded under `name`, those that an input with a rotated name has taken over since.
+    fn rotated_away(&self, name: &str, own: &[usize], around: &Surroundings<'_>) -> Result<Vec<&Segment>> {
+        let (segments, identity, mut taken) = (&self.list.segments, Identity::of(name), Vec::new());
+        let Some(last) = own.last().map(|&index| &segments[index]) else { return Ok(taken) };
+        if last.name != name || last.file == identity || self.job.text.is_none() {
+            return Ok(taken);
+        }
+        let stem = split_extension(name).0;
+        let alike = around.files.range(stem.to_owned()..).take_while(|(other, _)| other.starts_with(stem));
+        for (other, file) in alike.filter(|(other, _)| *other != name && is_rotated_name(other, name)) {
+            let copy = Identity::of(other);
+            let is_older = |segment: &&Segment| {
+                let is_replaced = around.relatives.kinship(segment.origin(), Origin(name, identity)) != Kinship::Same;
+                segment.name == name
+                    && copy.zip(segment.file).is_some_and(|(it, was)| it.is_newer_than(was, is_replaced))
+            };
+            if is_older(&last) {
+                let found = file.content().and_then(|mut all| around.chains.follow(&mut all, other, true, &|_| true));
+                taken.extend(found.map_err(file.failed())?.own.iter().map(|&index| &segments[index]).filter(is_older));
+            }
+        }
+        Ok(taken)
+    }
+
+    fn examine(&self, file: InputFile, around: &Surroundings<'_>, survey: &mut Survey) -> Result<()> {
+        let (name, Surroundings { chains, relatives, .. }) = (file.full_name(), around);
         if !self.job.overwrite && self.list.unchanged.get(&name) == Some(&Stamp::of(&file.found)) {
             survey.known.push(file.name);
             return Ok(());
@@ -102,14 +140,21 @@ impl Surveyor<'_> {
         let is_marked = is_marked(&start.probe);
         let by_lines = self.job.text.is_some() && !is_utf16;
         let (segments, identity) = (&self.list.segments, Identity::of(&name));
-        let kinship = |segment: &Segment| relatives.kinship(segment.origin(), Origin(&name, identity));
-        let is_kin = |segment: &Segment| kinship(segment) <= Kinship::Replacement;
-
         let mut found = chains.follow(&mut content, &name, by_lines, &|_| true).map_err(file.failed())?;
+        let rotated = self.rotated_away(&name, &found.own, around)?;
+        let kinship = |segment: &Segment| match relatives.kinship(segment.origin(), Origin(&name, identity)) {
+            // It was copied, and then it was either emptied and filled with the same lines, or it went on.
+            Kinship::Same if rotated.contains(&segment) => Kinship::Unknown,
+            Kinship::Replacement if rotated.contains(&segment) => Kinship::Successor,
+            kinship => kinship,
+        };
+        let is_kin = |segment: &Segment| kinship(segment) <= Kinship::Replacement;
         found.leave_out_twins(segments, is_kin);
         let (mut past, mut is_doubted) = (Past::default(), false);
+        let namesakes = around.segments.get(name.as_str()).into_iter().flatten().copied();
+        past.predecessors = namesakes.filter(|&index| kinship(&segments[index]) == Kinship::Successor).collect();
         let mut with_ends = found.own.iter().rev().copied().filter(|&index| !segments[index].ends.is_empty());
-        past.segment = with_ends.find(|&index| kinship(&segments[index]) <= Kinship::Successor);
+        past.segment = with_ends.find(|&index| is_kin(&segments[index]));
         if let Some(earlier) = found.last_source(segments, kinship).filter(|it| self.has_rows(it.lines)) {
             let goes_on = found.frontier.has_more();
             let likeness =
@@ -131,6 +176,7 @@ impl Surveyor<'_> {
             }
         }
         let Recognized { frontier, own, retracted, diverged } = found;
+        let diverged = diverged.filter(|index| !past.predecessors.contains(index));
         let holder = own.iter().rev().map(|&index| &segments[index]).find(|segment| !segment.ends.is_empty());
         past.ends = holder.filter(|_| !self.job.overwrite).map(|it| it.ends.clone()).unwrap_or_default();
         let frontier = if self.job.overwrite { start } else { frontier };

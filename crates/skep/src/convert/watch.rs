@@ -17,6 +17,8 @@ pub(super) struct Watch {
     glances: Vec<u64>,
     /// A log's indented lines are stack traces, which recur from day to day.
     ignores_indented: bool,
+    /// Whether every place of a line that recurs is wanted.
+    keeps_hits: bool,
     inputs: Vec<Mutex<Seen>>,
 }
 
@@ -28,14 +30,28 @@ struct Seen {
     ends: Vec<(Place, u64)>,
     /// With their lengths. The place is `None` for a line that the input has more than once.
     found: HashMap<u64, (Option<Place>, usize)>,
-    block_lines: BTreeMap<u64, u64>,
-    telling_lines: u64,
+    /// Each with its block, within which it is numbered.
+    hits: Vec<(u64, Hit)>,
+    /// How many lines each block has, and how many without the blank ones.
+    block_lines: BTreeMap<u64, (u64, u64)>,
+}
+
+/// A line of an input that is sought.
+#[derive(Clone, Copy)]
+pub(super) struct Hit {
+    pub fingerprint: u64,
+    /// Its number from 0.
+    pub line: u64,
+    /// And its number without the blank lines.
+    pub rank: u64,
 }
 
 /// What an input has of the lines sought.
 pub(super) struct Sighting {
     /// Those that it has just once, each with its number from 0 and its length. One that recurs proves nothing.
     pub found: HashMap<u64, (u64, usize)>,
+    /// All of them, in order, if the watch keeps its hits.
+    pub hits: Vec<Hit>,
     /// The sources that have any of them.
     pub sources: Vec<usize>,
     /// How many lines it has, without the blank ones.
@@ -57,7 +73,11 @@ impl Watch {
             }
         }
         let inputs = (0..inputs).map(|_| Mutex::default()).collect();
-        Self { holders, glances, ignores_indented: matches!(format.layout, Layout::Log(_)), inputs }
+        Self { holders, glances, ignores_indented: matches!(format.layout, Layout::Log(_)), keeps_hits: false, inputs }
+    }
+
+    pub fn keeping_hits(self, keeps_hits: bool) -> Self {
+        Self { keeps_hits, ..self }
     }
 
     /// The first lines of `text`, as they would be among its ends.
@@ -71,19 +91,26 @@ impl Watch {
 
     pub fn sighting(&self, input: usize) -> Sighting {
         let seen = self.seen(input);
-        let (mut lines, mut starts) = (0, HashMap::new());
-        for (&block, count) in &seen.block_lines {
-            starts.insert(block, lines);
-            lines += count;
+        let (mut lines, mut telling_lines, mut starts) = (0, 0, HashMap::new());
+        for (&block, (all, telling)) in &seen.block_lines {
+            starts.insert(block, (lines, telling_lines));
+            lines += all;
+            telling_lines += telling;
         }
+        let in_input = |&(block, hit): &(u64, Hit)| {
+            let (line, rank) = starts[&block];
+            Hit { line: line + hit.line, rank: rank + hit.rank, ..hit }
+        };
+        let mut hits: Vec<_> = seen.hits.iter().map(in_input).collect();
+        hits.sort_unstable_by_key(|hit| hit.line);
         let numbered = |(&line, &(place, length)): (&u64, &(Option<Place>, usize))| {
-            place.map(|(block, number)| (line, (starts[&block] + number, length)))
+            place.map(|(block, number)| (line, (starts[&block].0 + number, length)))
         };
         let found: HashMap<_, _> = seen.found.iter().filter_map(numbered).collect();
-        let mut sources: Vec<_> = found.keys().flat_map(|line| &self.holders[line]).copied().collect();
+        let mut sources: Vec<_> = seen.found.keys().flat_map(|line| &self.holders[line]).copied().collect();
         sources.sort_unstable();
         sources.dedup();
-        Sighting { found, sources, telling_lines: seen.telling_lines, lines }
+        Sighting { found, hits, sources, telling_lines, lines }
     }
 
     fn seen(&self, input: usize) -> MutexGuard<'_, Seen> {
@@ -99,18 +126,21 @@ impl Watch {
         let (mut lines, mut telling_lines, mut found) = (0, 0, Vec::new());
         for line in Lines(text) {
             if self.is_telling(line) {
-                telling_lines += 1;
                 let (word, bit) = bit_of(glance(line));
                 let sought = (self.glances[word] & bit != 0).then(|| fingerprint(line));
-                found.extend(sought.filter(|it| self.holders.contains_key(it)).map(|it| (it, lines, line.len())));
+                if let Some(fingerprint) = sought.filter(|it| self.holders.contains_key(it)) {
+                    found.push((Hit { fingerprint, line: lines, rank: telling_lines }, line.len()));
+                }
+                telling_lines += 1;
             }
             lines += 1;
         }
         let mut seen = self.seen(input);
-        seen.block_lines.insert(block, lines);
-        seen.telling_lines += telling_lines;
-        for (line, number, length) in found {
-            seen.found.entry(line).and_modify(|again| again.0 = None).or_insert((Some((block, number)), length));
+        seen.block_lines.insert(block, (lines, telling_lines));
+        for (hit, length) in found {
+            let first = (Some((block, hit.line)), length);
+            seen.found.entry(hit.fingerprint).and_modify(|again| again.0 = None).or_insert(first);
+            seen.hits.extend(self.keeps_hits.then_some((block, hit)));
         }
     }
 }

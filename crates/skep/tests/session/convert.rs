@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, SystemTime};
 
-use skep::text::{Codec, TextFormat};
+use skep::text::{Charset, Codec, TextFormat};
 use skep::warehouse::{Observer, Operation};
 use skep::{Convert, ConvertInput, Converted, MaxRejects, Outcome, OutputFormat, Repeats, Result, Session};
 use tempfile::TempDir;
@@ -66,6 +66,27 @@ impl Site {
 
     fn load_with(&self, input: &str, repeats: Repeats) -> Result<Converted> {
         self.session.convert(Convert { repeats, ..self.job(input) })
+    }
+
+    fn pipe(&self, text: String, repeats: Repeats) -> Result<u64> {
+        let pipe = ConvertInput::Stream { name: "pipe".into(), reader: Box::new(io::Cursor::new(text)) };
+        Ok(self.session.convert(Convert { inputs: vec![pipe], repeats, ..self.job("") })?.written.rows)
+    }
+
+    /// Writes a file that was last changed an hour ago, so that later changes have another time.
+    fn write_earlier(&self, name: &str, text: &str) {
+        self.append(name, text);
+        let file = fs::File::open(self.path(name)).unwrap();
+        file.set_modified(SystemTime::now() - Duration::from_secs(3600)).unwrap();
+    }
+
+    fn rename(&self, from: &str, to: &str) {
+        fs::rename(self.path(from), self.path(to)).unwrap();
+    }
+
+    fn copy_and_truncate(&self, from: &str, to: &str) {
+        fs::copy(self.path(from), self.path(to)).unwrap();
+        fs::write(self.path(from), "").unwrap();
     }
 
     fn overwrite(&self, input: &str, force: bool) -> Result<Converted> {
@@ -292,7 +313,7 @@ fn equal_files_of_one_table_are_both_converted() {
 
 #[test]
 fn pieces_edits_and_concatenations_of_loaded_files_are_refused() {
-    for size in [4, 20, 60, 400] {
+    for size in [20, 60, 400] {
         let site = Site::new();
         let (a, b) = (log(0..size), log(1000..1000 + size));
         site.append("logs/a", &a);
@@ -302,11 +323,9 @@ fn pieces_edits_and_concatenations_of_loaded_files_are_refused() {
             ("first line edited", a.replacen("text", "test", 1)),
             ("second line edited", a.replace("text 1\n", "test\n")),
             ("line ends changed", a.replace('\n', "\r\n")),
-            ("first line", log(0..1)),
             ("head", log(0..size / 2)),
-            ("last line", log(size - 1..size)),
             ("tail without an end", log(size / 2..size).trim_end().into()),
-            ("tail that goes on", log(size - 2..size + 50)),
+            ("tail that goes on", log(size - 4..size + 50)),
             ("concatenation", format!("{a}{b}")),
             ("concatenation among new lines", format!("{}{b}{}", log(2000..2500), log(3000..3500))),
         ] {
@@ -323,16 +342,13 @@ fn pieces_edits_and_concatenations_of_loaded_files_are_refused() {
 #[test]
 fn on_request_only_the_lines_after_the_repeated_ones_are_loaded() {
     let site = Site::new();
-    let added = |text: String| {
-        let pipe = ConvertInput::Stream { name: "pipe".into(), reader: Box::new(io::Cursor::new(text)) };
-        let job = Convert { inputs: vec![pipe], repeats: Repeats::Skip, ..site.job("") };
-        site.session.convert(job).map(|converted| converted.written.rows)
-    };
+    let added = |text| site.pipe(text, Repeats::Skip);
     assert_eq!(added(log(0..200)).unwrap(), 200);
     for end in 201..220 {
         assert_eq!(added(log(end - 100..end)).unwrap(), 1, "{end}");
     }
-    assert_eq!([added(log(0..30)).unwrap(), added(log(500..600)).unwrap()], [0, 100]);
+    assert_refused(added(log(0..30)), "--repeats load");
+    assert_eq!([added(log(0..10)).unwrap(), added(log(500..600)).unwrap()], [0, 100]);
     assert_eq!(added(log(0..200) + &log(500..610)).unwrap(), 10);
     assert_refused(added(log(700..800) + &log(0..200)), "which was loaded before");
     assert_eq!(site.lines(), sorted((log(0..219) + &log(500..610)).lines()));
@@ -405,4 +421,150 @@ fn a_source_list_of_the_first_release_is_followed() {
     assert_eq!((grown.written.rows, grown.known_lines, grown.notes.len()), (30, 200, 0));
     site.append("tail", &log(220..230));
     assert_refused(site.session.convert(site.job("tail")), "which was loaded before");
+}
+
+const HEALTH: &str = "0,day0,GET /health 200\n";
+
+/// The rows that a run wrote, and how many warnings it gave.
+fn rows_and_notes(converted: &Converted) -> (u64, usize) {
+    (converted.written.rows, converted.notes.len())
+}
+
+#[test]
+fn overlapping_tails_with_recurring_lines_load_each_line_once() {
+    let recurs: [fn(usize) -> bool; 3] = [|id| id % 100 > 97, |id| id % 2 == 0, |id| id % 2 == 1];
+    for recurs in recurs {
+        let site = Site::new();
+        let line = |id| if recurs(id) { HEALTH.into() } else { log(id..id + 1) };
+        let text = |ids: std::ops::Range<usize>| ids.map(line).collect::<String>();
+        for (end, added) in [(200, 100), (240, 40), (250, 10), (250, 0), (251, 1), (252, 1), (340, 88)] {
+            assert_eq!(site.pipe(text(end - 100..end), Repeats::Skip).unwrap(), added, "{end}");
+        }
+        assert_eq!(site.lines(), sorted(text(100..340).lines()));
+    }
+}
+
+#[test]
+fn skipping_is_refused_where_the_end_of_the_loaded_lines_is_not_clear() {
+    let site = Site::new();
+    site.pipe(log(0..80) + &HEALTH.repeat(20), Repeats::Skip).unwrap();
+    assert_refused(site.pipe(log(20..80) + &HEALTH.repeat(30) + &log(80..90), Repeats::Skip), "--repeats load");
+}
+
+#[test]
+fn a_new_file_with_a_known_footer_is_not_skipped() {
+    for (footer, expected) in [(14, Some((114, 1))), (20, None)] {
+        let site = Site::new();
+        site.append("a", &(log(0..200) + &log(900..900 + footer)));
+        site.append("b", &(log(300..400) + &log(900..900 + footer)));
+        site.load("a");
+        assert_eq!(site.load_with("b", Repeats::Skip).ok().as_ref().map(rows_and_notes), expected);
+    }
+}
+
+#[test]
+fn a_restart_in_the_middle_of_a_log_is_no_repeat() {
+    for (first_day, is_one_run) in [("logs/app.log", false), ("logs/monday", false), ("logs/app.log", true)] {
+        let site = Site::new();
+        site.append(first_day, &(log(900..914) + &log(0..200)));
+        if !is_one_run {
+            site.load("logs");
+        }
+        site.rename(first_day, "logs/app.log.1");
+        site.append("logs/app.log", &(log(200..400) + &log(900..914) + &log(400..500)));
+        assert_eq!(site.load("logs").notes, [""; 0]);
+        assert_eq!(site.lines().len(), 528);
+    }
+}
+
+#[test]
+fn the_next_generation_of_a_log_of_equal_lines_is_loaded_whole() {
+    for (count, is_packed) in [(1200, false), (1000, false), (800, false), (1200, true)] {
+        let site = Site::new();
+        site.write_earlier("logs/app.log", &HEALTH.repeat(1000));
+        site.load("logs");
+        site.rename("logs/app.log", "logs/app.log.1");
+        site.append("logs/app.log", &HEALTH.repeat(count));
+        if is_packed {
+            site.gzip("logs/app.log.1");
+            fs::remove_file(site.path("logs/app.log.1")).unwrap();
+        }
+        assert_eq!([site.load("logs").written.rows, site.load("logs").written.rows], [count as u64, 0]);
+    }
+}
+
+#[test]
+fn a_log_that_was_copied_and_has_its_old_lines_again_is_doubted() {
+    for (repeats, expected) in [(Repeats::Check, (200, 1)), (Repeats::Load, (1200, 0))] {
+        let site = Site::new();
+        site.write_earlier("logs/app.log", &HEALTH.repeat(1000));
+        site.load("logs");
+        site.copy_and_truncate("logs/app.log", "logs/app.log.1");
+        site.append("logs/app.log", &HEALTH.repeat(1200));
+        assert_eq!(rows_and_notes(&site.load_with("logs", repeats).unwrap()), expected);
+        assert_eq!(site.load_with("logs", repeats).unwrap().written.rows, 0);
+    }
+}
+
+#[test]
+fn unrelated_files_are_not_taken_for_rotations() {
+    let site = Site::new();
+    site.write_earlier("s.log", HEALTH);
+    site.load("s.log");
+    site.rename("s.log", "s.log.1");
+    site.append("s.log", "");
+    site.append("logs/s.log", HEALTH);
+    assert_eq!(rows_and_notes(&site.load("logs")), (0, 1));
+    assert_eq!(site.load_with("logs", Repeats::Load).unwrap().written.rows, 1);
+
+    let site = Site::new();
+    site.append("logs/host", HEALTH);
+    site.append("logs/host-2", HEALTH);
+    assert_eq!(rows_and_notes(&site.load("logs")), (1, 1));
+    assert_eq!(site.load_with("logs", Repeats::Load).unwrap().written.rows, 1);
+}
+
+#[test]
+fn a_date_before_the_extension_is_a_rotation() {
+    for size in [10, 300] {
+        let site = Site::new();
+        site.write_earlier("logs/app.log", &log(0..size));
+        site.load("logs");
+        site.append("logs/app.log", &log(size..size + 5));
+        site.copy_and_truncate("logs/app.log", "logs/app-2027-01-01.log");
+        assert_eq!(rows_and_notes(&site.load("logs")), (5, 0));
+    }
+}
+
+#[test]
+fn a_few_short_lines_in_common_are_loaded_with_a_warning() {
+    let site = Site::new();
+    site.append("logs/a", HEALTH);
+    site.append("logs/b", &log(0..50));
+    site.append("logs/mon", "1,web,OK\n2,web,OK\n1,db,OK\n");
+    site.load("logs");
+    for (name, text) in [("logs/b", HEALTH), ("logs/tue", "1,web,OK\n2,web,FAIL\n1,db,OK\n"), ("logs/c", &log(0..1))] {
+        site.append(name, text);
+        assert_eq!(rows_and_notes(&site.load("logs")), (text.lines().count() as u64, 1), "{name}");
+    }
+}
+
+#[test]
+fn a_grown_log_is_not_judged_by_the_lists_of_its_new_lines() {
+    let site = Site::new();
+    let columns = skep::types::parse_columns("id int, day string, names array<string>").unwrap();
+    for line in ["1\tmon\ta\x02b\n", "2\tmon\tSmith, J\n"] {
+        site.append("logs/a", line);
+        let job = Convert { text: Some(TextFormat::delimited("\t")), columns: columns.clone(), ..site.job("logs") };
+        assert_eq!(site.session.convert(job).unwrap().written.rows, 1);
+    }
+}
+
+#[test]
+fn a_character_of_gbk_that_is_also_utf8_is_read_as_gbk() {
+    let site = Site::new();
+    fs::write(site.path("logs/a"), b"1,mon,\xd0\xa1\n".repeat(50)).unwrap();
+    let text = TextFormat { charset: Charset::named("GBK").unwrap(), ..TextFormat::delimited(",") };
+    site.session.convert(Convert { text: Some(text), ..site.job("logs") }).unwrap();
+    assert_eq!(site.lines(), ["1,mon,小"; 50]);
 }
