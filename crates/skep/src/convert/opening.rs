@@ -50,7 +50,7 @@ impl Opening<'_> {
         self.check_separator(skipped)?;
         let named = self.read(self.columns.to_vec(), 0)?;
         match named.headers.first() {
-            Some(&line) if line <= skipped => {}
+            Some(&line) if line <= skipped => self.check_names(line)?,
             Some(1) => return Err(self.refuse(1, "this line names the columns", "pass --header")),
             Some(&line) => {
                 let help = format!("pass --header --skip-lines {} to pass over what is above it", line - 1);
