@@ -5,6 +5,7 @@ import json
 import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import unquote
 
 import pytest
 from lake import Lake, finish
@@ -121,7 +122,7 @@ def test_a_killed_convert_loses_and_doubles_nothing(lake):
 
 
 def test_drops_and_503s_are_survived(lake):
-    rng, completed = random.Random(8), set()
+    rng, completed, begun_unheard = random.Random(8), set(), set()
 
     def flaky(request):
         fate = rng.randrange(16)
@@ -133,6 +134,8 @@ def test_drops_and_503s_are_survived(lake):
             return error(404, "NoSuchUpload")
         answer = request.forward()
         completed.update([request.path] if request.completes else [])
+        if request.method == "POST" and "?uploads" in request.path and fate in (3, 4):
+            begun_unheard.add(unquote(request.path.split("?")[0]).removeprefix("/lake/"))
         answer.is_cut = fate == 3
         return None if fate == 4 else answer
 
@@ -144,7 +147,8 @@ def test_drops_and_503s_are_survived(lake):
         lake.sql("dfs -put log @/log", environment)
         lake.ok(CONVERT[0], "@/log", *CONVERT[2:], env=environment)
         assert lake.sql("select count(*), sum(n) from '@/loaded'", environment) == [f"200000 {sum(range(200_000))}"]
-    assert not lake.leftovers()
+    # skep never learnt the ID of such an upload, which is empty.
+    assert set(lake.leftovers()) <= begun_unheard
 
 
 def test_writers_take_turns_and_readers_see_whole_statements(lake):
