@@ -86,48 +86,30 @@ impl Plan {
 
     /// Runs the query into a new target of `transaction`, which the caller then commits. The engine sets the threads,
     /// memory and order in `options`. Returns what was lost in reading text.
-    pub fn write(mut self, transaction: &mut Transaction, target: Target, options: WriteOptions) -> Result<Vec<Loss>> {
-        let memory = self.environment.options.set_aside_for_writer();
-        let goal = goal_of(&target.destination);
-        let goal = Goal { is_written_here: self.writes_here, ..goal };
-        let mut optimized = self.optimized(&goal)?;
-        if let Some(driver) = self.driver(&mut optimized, &goal)? {
-            return driver.write(transaction, target, WriteOptions { memory, ..options });
-        }
-        let execution = Execution::prepare(optimized, &self.environment)?;
-        execution.snapshots().for_each(|snapshot| transaction.has_read(snapshot));
-        let options = execution.shape(options, memory);
-        execution.write(&transaction.writer(target, options)?)
+    pub fn write(self, transaction: &mut Transaction, target: Target, options: WriteOptions) -> Result<Vec<Loss>> {
+        Self::write_all(vec![(self, target)], transaction, &options)
     }
 
     /// Like [`Self::write`] for each of a statement's targets. In one process, those that read the same files share a scan.
     pub fn write_all(
-        mut writes: Vec<(Self, Target)>,
+        writes: Vec<(Self, Target)>,
         transaction: &mut Transaction,
         options: &WriteOptions,
     ) -> Result<Vec<Loss>> {
-        Self::share_views(&mut writes)?;
-        if writes.len() < 2 || writes.iter().any(|(plan, _)| plan.statement.is_some()) {
-            let each = writes.into_iter().map(|(plan, target)| plan.write(transaction, target, options.clone()));
-            return Ok(distinct_losses(each.collect::<Result<Vec<_>>>()?.into_iter().flatten()));
+        let writes = writes.into_iter().map(|(plan, target)| Write::new(plan, target));
+        let mut writes = writes.collect::<Result<Vec<_>>>()?;
+        if let [first, _, ..] = &writes[..] {
+            // The files of all the queries are listed now, so that each sees its tables as the others do.
+            let plans: Vec<_> = writes.iter().map(|write| &write.optimized.plan).collect();
+            let (views, memory) = (crate::TableViews::default().with(&plans, &first.plan.environment)?, first.memory);
+            writes.iter_mut().for_each(|write| write.plan.environment.views = views.clone());
+            if writes.iter().all(|write| write.plan.statement.is_none()) {
+                let parts = writes.into_iter().map(|write| (write.optimized, write.plan.environment, write.target));
+                return write_together(parts.collect(), transaction, options, memory);
+            }
         }
-        let mut memory = 0;
-        let optimized = writes.into_iter().map(|(mut plan, target)| {
-            memory = plan.environment.options.set_aside_for_writer();
-            Ok((plan.optimized(&goal_of(&target.destination))?, plan.environment, target))
-        });
-        write_together(optimized.collect::<Result<_>>()?, transaction, options, memory)
-    }
-
-    /// Lists the files for all the queries of a multi-insert now, so that each sees its tables as the others do.
-    fn share_views(writes: &mut [(Self, Target)]) -> Result<()> {
-        let [(first, _), _, ..] = &*writes else { return Ok(()) };
-        let optimized = writes.iter().map(|(plan, target)| plan.optimized(&goal_of(&target.destination)));
-        let optimized = optimized.collect::<Result<Vec<_>>>()?;
-        let plans: Vec<_> = optimized.iter().map(|optimized| &optimized.plan).collect();
-        let views = crate::TableViews::default().with(&plans, &first.environment)?;
-        writes.iter_mut().for_each(|(plan, _)| plan.environment.views = views.clone());
-        Ok(())
+        let each = writes.into_iter().map(|write| write.run(transaction, options.clone()));
+        Ok(distinct_losses(each.collect::<Result<Vec<_>>>()?.into_iter().flatten()))
     }
 
     /// The steps that the query takes in one process, last first. With `analyze` it is run, and each shows its figures.
@@ -154,6 +136,35 @@ impl Plan {
             optimized.plan = cluster::undistributed(optimized.plan.clone())?;
         }
         Ok(driver)
+    }
+}
+
+/// A query that is optimized for its target.
+struct Write {
+    plan: Plan,
+    optimized: Optimized,
+    goal: Goal,
+    target: Target,
+    /// What is set aside for the writer.
+    memory: usize,
+}
+
+impl Write {
+    fn new(mut plan: Plan, target: Target) -> Result<Self> {
+        let memory = plan.environment.options.set_aside_for_writer();
+        let goal = Goal { is_written_here: plan.writes_here, ..goal_of(&target.destination) };
+        Ok(Self { optimized: plan.optimized(&goal)?, plan, goal, target, memory })
+    }
+
+    fn run(self, transaction: &mut Transaction, options: WriteOptions) -> Result<Vec<Loss>> {
+        let Self { plan, mut optimized, goal, target, memory } = self;
+        if let Some(driver) = plan.driver(&mut optimized, &goal)? {
+            return driver.write(transaction, target, WriteOptions { memory, ..options });
+        }
+        let execution = Execution::prepare(optimized, &plan.environment)?;
+        execution.snapshots().for_each(|snapshot| transaction.has_read(snapshot));
+        let options = execution.shape(options, memory);
+        execution.write(&transaction.writer(target, options)?)
     }
 }
 
