@@ -17,7 +17,11 @@ const MAX_SOURCE_DEPTH: usize = 32;
 
 /// The stack that a statement gets, whatever thread calls: enough for the deepest tree that the parser lets through.
 /// Only the part that is used takes memory.
-pub(crate) const STACK_BYTES: usize = 256 << 20;
+const STACK_BYTES: usize = 256 << 20;
+
+pub(crate) fn on_deep_stack<T>(work: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(STACK_BYTES / 2, STACK_BYTES, work)
+}
 
 /// A statement or a command, parsed.
 pub(crate) enum Step {
@@ -71,7 +75,7 @@ impl Session {
             error.masked(text, |text| session.mask(text)).located(name, piece.position, &session.mask(text))
         };
         let text = self.substitute(piece.text).map_err(|error| locate(self, error, piece.text))?;
-        let result = stacker::maybe_grow(STACK_BYTES / 2, STACK_BYTES, || self.run_text(&text, listener));
+        let result = on_deep_stack(|| self.run_text(&text, listener));
         result.map_err(|error| locate(self, error, &text))
     }
 

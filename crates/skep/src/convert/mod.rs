@@ -43,7 +43,7 @@ use skep_warehouse::Table;
 use sources::SourceList;
 use survey::{Survey, Surveyor};
 
-use crate::run::STACK_BYTES;
+use crate::run::on_deep_stack;
 use crate::{Error, Result, Session};
 
 impl Session {
@@ -71,7 +71,7 @@ impl Session {
     /// ```
     pub fn convert(&self, job: Convert) -> Result<Converted> {
         self.begin()?;
-        stacker::maybe_grow(STACK_BYTES / 2, STACK_BYTES, || self.run_convert(job))
+        on_deep_stack(|| self.run_convert(job))
     }
 
     fn run_convert(&self, mut job: Convert) -> Result<Converted> {

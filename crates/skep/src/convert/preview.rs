@@ -14,7 +14,7 @@ use super::complete::{Completed, nothing_to_infer, reopen};
 use super::{Convert, ConvertInput, text_columns};
 use crate::listing::send;
 use crate::paths::checked;
-use crate::run::STACK_BYTES;
+use crate::run::on_deep_stack;
 use crate::{Error, Event, Header, Listener, Notice, Result, ResultKind, Rows, Session};
 
 /// How many rejected lines a preview reports.
@@ -74,7 +74,7 @@ impl Session {
     /// lines that it would reject. Returns what was inferred.
     pub fn preview(&self, job: Convert, rows: usize, listener: &mut dyn Listener) -> Result<Option<Inferred>> {
         self.begin()?;
-        stacker::maybe_grow(STACK_BYTES / 2, STACK_BYTES, || self.run_preview(job, rows, listener))
+        on_deep_stack(|| self.run_preview(job, rows, listener))
     }
 
     fn run_preview(&self, mut job: Convert, mut left: usize, listener: &mut dyn Listener) -> Result<Option<Inferred>> {
