@@ -70,12 +70,6 @@ impl Warehouse {
         Self { disk: Disk { observer: Some(observer), ..self.disk }, ..self }
     }
 
-    /// Reaches buckets through `stores`, and not by the AWS variables alone.
-    #[must_use]
-    pub fn with_stores(self, stores: Stores) -> Self {
-        Self { disk: Disk { stores, ..self.disk }, ..self }
-    }
-
     /// The way to the tables' files.
     pub fn stores(&self) -> &Stores {
         &self.disk.stores
