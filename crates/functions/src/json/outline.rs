@@ -17,7 +17,7 @@ pub(super) struct Outline {
 impl Outline {
     /// `None` on a processor that would be no quicker at this than at walking the text.
     pub(super) fn new() -> Option<Box<Self>> {
-        is_available().then(|| Box::new(Self { marks: [0; _], mark_count: 0, quotes: [0; _], quote_count: 0 }))
+        skep_simd::has_avx512().then(|| Box::new(Self { marks: [0; _], mark_count: 0, quotes: [0; _], quote_count: 0 }))
     }
 
     pub(super) fn marks(&self) -> &[u8] {
@@ -86,19 +86,4 @@ impl Outline {
         (self.mark_count, self.quote_count) = (mark_count, quote_count);
         faults == 0
     }
-}
-
-#[cfg(target_arch = "x86_64")]
-fn is_available() -> bool {
-    is_x86_feature_detected!("avx512vbmi2")
-        && is_x86_feature_detected!("avx512bw")
-        && is_x86_feature_detected!("bmi1")
-        && is_x86_feature_detected!("bmi2")
-        && is_x86_feature_detected!("pclmulqdq")
-        && is_x86_feature_detected!("popcnt")
-}
-
-#[cfg(not(target_arch = "x86_64"))]
-fn is_available() -> bool {
-    false
 }

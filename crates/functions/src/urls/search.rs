@@ -30,8 +30,7 @@ pub(super) struct Wide(());
 #[cfg(target_arch = "x86_64")]
 impl Wide {
     pub fn new() -> Option<Self> {
-        let has_bit_instructions = is_x86_feature_detected!("bmi1") && is_x86_feature_detected!("bmi2");
-        (has_bit_instructions && is_x86_feature_detected!("avx512bw")).then_some(Self(()))
+        skep_simd::has_avx512().then_some(Self(()))
     }
 }
 

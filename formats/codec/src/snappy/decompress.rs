@@ -159,7 +159,7 @@ fn elements<'a>(mut input: &'a [u8], out: &mut Vec<u8>, Bounds { start, enough, 
 /// Decodes with vector instructions, where there are any, until about `stop`. Says whether that got far enough to pay.
 fn many_elements<'a>(input: &'a [u8], out: &mut Vec<u8>, start: usize, stop: usize, end: usize) -> (&'a [u8], bool) {
     #[cfg(target_arch = "x86_64")]
-    if super::wide::is_available() {
+    if skep_simd::has_avx512() {
         // SAFETY: the processor has the instructions.
         let rest = unsafe { super::wide::elements(input, out, start, stop, end) };
         return (rest, input.len() - rest.len() >= super::wide::ROUND_BYTES / 4);

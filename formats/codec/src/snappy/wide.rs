@@ -27,10 +27,6 @@ const SLOTS: usize = (BLOCKS + 1) * LANES;
 /// The blocks that are worked on side by side, as each step for one waits for the step before.
 const ABREAST: usize = 4;
 
-pub fn is_available() -> bool {
-    is_x86_feature_detected!("avx512vbmi") && is_x86_feature_detected!("avx512bw") && is_x86_feature_detected!("popcnt")
-}
-
 /// An entry for each element of a round.
 #[repr(C, align(64))]
 struct Lists {

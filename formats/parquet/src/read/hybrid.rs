@@ -111,7 +111,7 @@ const WINDOW: usize = 40;
 
 fn unpack(bytes: &[u8], width: usize, groups: &mut [[u32; 8]]) {
     #[cfg(target_arch = "x86_64")]
-    if width <= WIDEST_IN_LANE && is_x86_feature_detected!("avx512vbmi") && is_x86_feature_detected!("avx512bw") {
+    if width <= WIDEST_IN_LANE && skep_simd::has_avx512() {
         // SAFETY: the processor has the instructions.
         return unsafe { unpack_widely(bytes, width, groups.as_flattened_mut()) };
     }

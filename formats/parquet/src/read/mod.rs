@@ -20,7 +20,6 @@ mod schema;
 mod source;
 mod statistics;
 mod stored;
-mod utf8;
 
 use std::cell::Cell;
 use std::io;

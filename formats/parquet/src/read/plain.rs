@@ -8,10 +8,10 @@ use arrow::buffer::{Buffer, NullBuffer};
 use arrow::datatypes::{Float32Type, Float64Type, Int32Type, Int64Type};
 use bytes::{Buf, Bytes};
 use skep_dictionary::{INLINE_BYTES, spread, view_len};
+use skep_simd::is_utf8;
 use skep_types::read::Cause;
 
 use super::convert::text;
-use super::utf8;
 
 /// The values, other than NULL, of a batch or a dictionary.
 pub trait Values: Clone + Default + Send + 'static {
@@ -129,12 +129,12 @@ impl<const IS_TEXT: bool> Values for Strings<IS_TEXT> {
         let used = &bytes[..at];
         // Lengths that look like ASCII can be checked along with the text between them.
         if length_bits & 0x8080_8080 == 0 {
-            self.has_invalid_text |= IS_TEXT && simdutf8::basic::from_utf8(used).is_err();
+            self.has_invalid_text |= IS_TEXT && !is_utf8(used);
         } else if IS_TEXT {
             let mut rest = used;
             while !rest.is_empty() {
                 let len = rest.get_u32_le() as usize;
-                self.has_invalid_text |= !utf8::is_valid(&rest[..len]);
+                self.has_invalid_text |= !is_utf8(&rest[..len]);
                 rest.advance(len);
             }
         }

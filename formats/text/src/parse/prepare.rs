@@ -3,7 +3,7 @@
 use memchr::memmem;
 
 use super::Plan;
-use crate::simd::Level;
+
 use crate::{Charset, Rewrite, lines};
 
 /// Offsets into a block have 30 bits.
@@ -34,7 +34,7 @@ pub(super) fn prepare(plan: &Plan, raw: &[u8], charset: Charset) -> Result<Optio
     if !rewrites.is_empty() {
         return rewrite(raw, charset, rewrites).map(Some);
     }
-    if charset.is_utf8() && (plan.holds_bytes || Level::best().is_utf8(raw)) {
+    if charset.is_utf8() && (plan.holds_bytes || skep_simd::is_utf8(raw)) {
         return Ok(lines::without_marks(raw).map(|text| Prepared { text, ..Prepared::default() }));
     }
     let (text, has_invalid) = charset.decode(raw);

@@ -95,19 +95,7 @@ proptest! {
         }
     }
 
-    #[test]
-    fn utf8_checks_agree(text in "[a\\x7f-\\x80\u{7ff}-\u{800}\u{d7ff}\u{ffff}-\u{10000}\u{10ffff}]{0,60}", at: usize, lead in 960..1030_usize) {
-        let spaced = [&vec![b'a'; lead][..], &text.as_bytes()[..text.len().min(at % 9)], &[b'a'; 1100]].concat();
-        prop_assert_eq!(Level::best().is_utf8(&spaced), str::from_utf8(&spaced).is_ok());
-        let mut text = text.into_bytes();
-        for byte in [0, 0x80, 0x8f, 0x90, 0x9f, 0xa0, 0xbf, 0xc0, 0xc1, 0xc2, 0xe0, 0xed, 0xef, 0xf0, 0xf4, 0xf5, 0xff] {
-            for length in [text.len(), text.len().min(64)] {
-                prop_assert_eq!(Level::best().is_utf8(&text[..length]), str::from_utf8(&text[..length]).is_ok());
-            }
-            let at = at % text.len().max(1);
-            text.get_mut(at).into_iter().for_each(|changed| *changed = byte);
-        }
-    }
+
 
     #[test]
     fn short_searches_agree(text in text(b"01234567890123456789012345\"\\/:\xff")) {

@@ -55,15 +55,6 @@ impl Level {
             _ => 0,
         }
     }
-
-    /// Whether `text` is valid UTF-8.
-    pub fn is_utf8(self, text: &[u8]) -> bool {
-        match self {
-            #[cfg(target_arch = "x86_64")]
-            Self::Avx512(lanes) => lanes.is_utf8(text),
-            _ => simdutf8::basic::from_utf8(text).is_ok(),
-        }
-    }
 }
 
 /// Adds up to 64 views, without a branch on their lengths.

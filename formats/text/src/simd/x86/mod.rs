@@ -10,19 +10,12 @@ use super::{ByteSet, Chunk, Kernel, Lanes};
 /// By a byte's high four bits, its bit in [`ByteSet::rows`].
 const ROW_BITS: [u8; 16] = [1, 2, 4, 8, 16, 32, 64, 128, 0, 0, 0, 0, 0, 0, 0, 0];
 
-fn has_bit_instructions() -> bool {
-    is_x86_feature_detected!("bmi1")
-        && is_x86_feature_detected!("bmi2")
-        && is_x86_feature_detected!("lzcnt")
-        && is_x86_feature_detected!("popcnt")
-}
-
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Avx2(());
 
 impl Avx2 {
     pub(super) fn detect() -> Option<Self> {
-        (is_x86_feature_detected!("avx2") && has_bit_instructions()).then_some(Self(()))
+        skep_simd::has_avx2().then_some(Self(()))
     }
 
     pub(super) fn run(self, kernel: impl Kernel) {
@@ -86,10 +79,7 @@ pub(crate) struct Avx512(());
 
 impl Avx512 {
     pub(super) fn detect() -> Option<Self> {
-        let wide = is_x86_feature_detected!("avx512bw")
-            && is_x86_feature_detected!("avx512vbmi")
-            && is_x86_feature_detected!("avx512vbmi2");
-        (wide && has_bit_instructions()).then_some(Self(()))
+        skep_simd::has_avx512().then_some(Self(()))
     }
 
     pub(super) fn run(self, kernel: impl Kernel) {

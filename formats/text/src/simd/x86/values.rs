@@ -4,7 +4,7 @@ use std::arch::x86_64::*;
 use std::mem::transmute;
 
 use super::Avx512;
-use crate::simd::Chunk;
+
 use crate::simd::values::{INLINE, Number, Views};
 use crate::span::{ESCAPED, NULL, Span};
 
@@ -21,17 +21,6 @@ impl Avx512 {
         unsafe { numbers(padded, fours, out.as_chunks_mut().0) };
         (4 * fours.len()).min(64)
     }
-
-    pub(in crate::simd) fn is_utf8(self, text: &[u8]) -> bool {
-        // SAFETY: `self` proves the features.
-        unsafe { is_utf8(text) }
-    }
-}
-
-#[inline(always)]
-const fn vector(bytes: Chunk) -> __m512i {
-    // SAFETY: both are 64 bytes of plain data.
-    unsafe { transmute(bytes) }
 }
 
 /// The same 16 bytes in each quarter.
@@ -143,61 +132,4 @@ fn numbers(padded: &[u8], fours: &[[Span; 4]], out: &mut [[Number; 4]]) {
         // SAFETY: both are 64 bytes of plain data.
         *out = unsafe { transmute::<__m512i, [Number; 4]>(numbers) };
     }
-}
-
-/// By the low six bits of a character's first byte, the least and greatest second byte. Others would make an overlong
-/// form, a surrogate, or a code point past U+10FFFF.
-const SECOND_BYTES: [__m512i; 2] = {
-    let (mut least, mut most, mut at) = ([0; 64], [0; 64], 0);
-    while at < 64 {
-        (least[at], most[at]) = match 0xc0 + at {
-            0xe0 => (0xa0, 0xbf),
-            0xed => (0x80, 0x9f),
-            0xf0 => (0x90, 0xbf),
-            0xf4 => (0x80, 0x8f),
-            0xc2..0xf4 => (0x80, 0xbf),
-            _ => (0xff, 0),
-        };
-        at += 1;
-    }
-    [vector(least), vector(most)]
-};
-
-#[target_feature(enable = "avx512bw,avx512vbmi")]
-fn is_utf8(text: &[u8]) -> bool {
-    let byte = |byte: u8| _mm512_set1_epi8(byte.cast_signed());
-    let (mut previous, mut faults) = (_mm512_setzero_si512(), _mm512_setzero_si512());
-    let mut check = |bytes: __m512i| {
-        let joined = _mm512_alignr_epi64::<6>(bytes, previous);
-        let back = [
-            _mm512_alignr_epi8::<15>(bytes, joined),
-            _mm512_alignr_epi8::<14>(bytes, joined),
-            _mm512_alignr_epi8::<13>(bytes, joined),
-        ];
-        // In the top bit: whether an earlier byte calls for a continuation here, and whether there is one.
-        let later = _mm512_or_si512(_mm512_subs_epu8(back[1], byte(0x60)), _mm512_subs_epu8(back[2], byte(0x70)));
-        let called_for = _mm512_or_si512(_mm512_subs_epu8(back[0], byte(0x40)), later);
-        let found = _mm512_andnot_si512(_mm512_add_epi8(bytes, bytes), bytes);
-        let misplaced = _mm512_and_si512(_mm512_xor_si512(called_for, found), byte(0x80));
-
-        let second = _mm512_cmpge_epu8_mask(back[0], byte(0xc0));
-        let below = _mm512_maskz_subs_epu8(second, _mm512_permutexvar_epi8(back[0], SECOND_BYTES[0]), bytes);
-        let above = _mm512_maskz_subs_epu8(second, bytes, _mm512_permutexvar_epi8(back[0], SECOND_BYTES[1]));
-        faults = _mm512_or_si512(faults, _mm512_or_si512(misplaced, _mm512_or_si512(below, above)));
-        previous = bytes;
-    };
-    let (chunks, rest) = text.as_chunks();
-    // The zeros after the rest show up a character that is cut off.
-    let mut last = [0; 64];
-    last[..rest.len()].copy_from_slice(rest);
-    for group in chunks.chunks(16) {
-        let all = group.iter().fold(_mm512_setzero_si512(), |all, &chunk| _mm512_or_si512(all, vector(chunk)));
-        // In ASCII, only the first chunk can be at fault, by cutting off a character.
-        let suspects = if _mm512_movepi8_mask(all) == 0 { &group[..1] } else { group };
-        for &chunk in suspects {
-            check(vector(chunk));
-        }
-    }
-    check(vector(last));
-    _mm512_test_epi8_mask(faults, faults) == 0
 }

@@ -1,11 +1,13 @@
-//! Checks one value's UTF-8.
+//! Checks UTF-8.
 //!
 //! simdutf8 branches on whether each 64 bytes are ASCII. In lines with a few other characters that is mispredicted, and
 //! took most of the time. With AVX-512 it is quicker to check all bytes alike.
 
-pub fn is_valid(bytes: &[u8]) -> bool {
+/// Whether `bytes` are valid UTF-8.
+#[inline]
+pub fn is_utf8(bytes: &[u8]) -> bool {
     #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx512vbmi") && is_x86_feature_detected!("avx512bw") {
+    if crate::has_avx512() {
         // SAFETY: the processor has the instructions.
         return unsafe { wide::is_valid(bytes) };
     }
@@ -78,7 +80,15 @@ mod wide {
         let (blocks, rest) = bytes.as_chunks::<64>();
         // SAFETY: a block has 64 bytes, and the mask leaves out what is beyond the rest.
         unsafe {
-            blocks.iter().for_each(|block| check(_mm512_loadu_si512(block.as_ptr().cast())));
+            let load = |block: &[u8; 64]| _mm512_loadu_si512(block.as_ptr().cast());
+            let (groups, last_blocks) = blocks.as_chunks::<16>();
+            for group in groups {
+                let any = group.iter().fold(all(0), |any, block| _mm512_or_si512(any, load(block)));
+                // In ASCII, only the first block can be at fault, by cutting a character short.
+                let suspects = if _mm512_movepi8_mask(any) == 0 { &group[..1] } else { group };
+                suspects.iter().for_each(|block| check(load(block)));
+            }
+            last_blocks.iter().for_each(|block| check(load(block)));
             // It ends with a zero, which shows a character that is cut short.
             check(_mm512_maskz_loadu_epi8((1 << rest.len()) - 1, rest.as_ptr().cast()));
         }
@@ -97,9 +107,11 @@ mod tests {
         let mut rng = fastrand::Rng::with_seed(1);
         for (first, second) in (0x7f..=0xff).flat_map(|first| edges.map(|second| (first, second))) {
             for tail in [&[][..], &[0x80], &[0xbf, 0x80], &[0x80; 3], &[0x80, 0x41], &[0xc2, 0x80], &[0x80, 0xe1]] {
-                let bytes =
-                    [&vec![b'a'; rng.usize(58..66)], &[first, second][..], tail, &b"z"[..rng.usize(..2)]].concat();
-                assert_eq!(super::is_valid(&bytes), str::from_utf8(&bytes).is_ok(), "{bytes:x?}");
+                // Across the end of a block, and of a group of blocks that more ASCII may follow.
+                let (before, after) =
+                    (vec![b'a'; [58, 1018][rng.usize(..2)] + rng.usize(..8)], [0, 1, 1100][rng.usize(..3)]);
+                let bytes = [&before, &[first, second][..], tail, &vec![b'z'; after]].concat();
+                assert_eq!(super::is_utf8(&bytes), str::from_utf8(&bytes).is_ok(), "{bytes:x?}");
             }
         }
     }
