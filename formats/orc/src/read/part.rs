@@ -11,6 +11,7 @@ use skep_types::read::{Cause, Projection};
 use super::column::{ColumnReader, read_nulls};
 use super::runs::Bits;
 use super::skipping::group_test;
+use super::sought::Sought;
 use super::stream::Positions;
 use super::stripe::Stripe;
 use super::tail::{Footer, Tail};
@@ -24,6 +25,9 @@ const MIN_PART_BYTES: u64 = 8 << 20;
 
 /// Batches of large values are cut to about this size.
 const BATCH_BYTES: u64 = 32 << 20;
+
+/// A column is searched before the others are read if it has at most one in so many of their joint bytes.
+const SEARCHED_SHARE: u64 = 3;
 
 /// Rows of one stripe. They start with a row group.
 pub struct Part {
@@ -56,39 +60,25 @@ fn cut(mut rows: Range<u64>, step: u64) -> impl Iterator<Item = Range<u64>> {
 pub struct PartReader {
     stripe: Stripe,
     projection: Projection,
-    batch_rows: usize,
     /// The rows that are yet to be returned.
     wanted: VecDeque<Range<u64>>,
-    /// Made for the first batch, as nothing may be wanted.
-    cursor: Option<Cursor>,
+    columns: Columns,
 }
 
 impl PartReader {
     pub fn new(tail: &Arc<Tail>, part: &Part, projection: Projection, batch_rows: usize) -> Result<Self, Cause> {
         let stripe = Stripe::open(tail, part.stripe)?;
-        let wanted = wanted_rows(&stripe, part.rows.clone(), &projection);
         let batch_rows = batch_rows.min(affordable_rows(tail, part.stripe, &projection)).max(1);
-        Ok(Self { stripe, projection, batch_rows, wanted, cursor: None })
+        let wanted = wanted_rows(&stripe, part.rows.clone(), &projection, batch_rows)?;
+        let needed = projection.needed().iter().map(|&column| (column, projection.as_dictionary(column)));
+        Ok(Self { columns: Columns { read: needed.collect(), batch_rows, cursor: None }, stripe, projection, wanted })
     }
 
     pub fn next_batch(&mut self) -> Result<Option<RecordBatch>, Cause> {
-        let Some(wanted) = self.wanted.pop_front() else { return Ok(None) };
-        let start = || Cursor::new(&self.stripe, &self.projection);
-        let mut cursor = self.cursor.take().map_or_else(start, Ok)?;
-        // Without a usable index, the rows before are decoded and dropped.
-        if cursor.row < wanted.start && cursor.seek(&self.stripe, wanted.start).is_err() {
-            cursor = start()?;
-            while cursor.row < wanted.start {
-                cursor.read(self.batch_rows, wanted.start)?;
-            }
-        }
-        let (arrays, rows) = cursor.read(self.batch_rows, wanted.end)?;
-        let batch = self.projection.batch(&arrays, rows)?;
-        if cursor.row < wanted.end {
-            self.wanted.push_front(cursor.row..wanted.end);
-        }
-        self.cursor = Some(cursor);
-        Ok(Some(batch))
+        let Some(wanted) = self.wanted.front_mut() else { return Ok(None) };
+        let (arrays, rows) = self.columns.read(&self.stripe, wanted)?;
+        self.wanted.pop_front_if(|wanted| wanted.is_empty());
+        self.projection.batch(&arrays, rows).map(Some)
     }
 
     pub fn stop(&mut self) {
@@ -96,18 +86,16 @@ impl PartReader {
     }
 }
 
-/// The ids of the needed columns, and of all that is nested in them.
-fn needed_ids(tail: &Tail, projection: &Projection) -> impl Iterator<Item = u32> {
+/// The ids of `columns`, and of all that is nested in them.
+fn ids_of(tail: &Tail, columns: impl IntoIterator<Item = usize>) -> impl Iterator<Item = u32> {
     let end = column_id(tail.footer.types.len());
-    projection
-        .needed()
-        .iter()
-        .flat_map(move |&column| tail.ids[column]..tail.ids.get(column + 1).copied().unwrap_or(end))
+    columns.into_iter().flat_map(move |column| tail.ids[column]..tail.ids.get(column + 1).copied().unwrap_or(end))
 }
 
 /// How many of a stripe's rows fill [`BATCH_BYTES`], going by its statistics.
 fn affordable_rows(tail: &Tail, stripe: usize, projection: &Projection) -> usize {
-    let recorded = needed_ids(tail, projection).filter_map(|id| tail.stripe_statistics(stripe, id));
+    let recorded =
+        ids_of(tail, projection.needed().iter().copied()).filter_map(|id| tail.stripe_statistics(stripe, id));
     let sizes = recorded.map(|recorded| {
         let text = recorded.string_statistics.as_ref().and_then(|strings| strings.sum);
         let bytes = text.or_else(|| recorded.binary_statistics.as_ref()?.sum).unwrap_or(0);
@@ -118,24 +106,87 @@ fn affordable_rows(tail: &Tail, stripe: usize, projection: &Projection) -> usize
 }
 
 /// The stretches of `rows` whose row groups may match.
-fn wanted_rows(stripe: &Stripe, rows: Range<u64>, projection: &Projection) -> VecDeque<Range<u64>> {
+fn wanted_rows(
+    stripe: &Stripe,
+    rows: Range<u64>,
+    projection: &Projection,
+    batch_rows: usize,
+) -> Result<VecDeque<Range<u64>>, Cause> {
     let stride = u64::from(stripe.tail.footer.row_index_stride);
     let is_indexed = |(column, _): (usize, _)| stripe.index_entry(stripe.tail.ids[column], 0).is_some();
     if stride == 0 || !projection.tests().any(is_indexed) {
-        return [rows].into();
+        return Ok([rows].into());
     }
     let may_match = group_test(stripe, projection);
+    let groups = cut(rows, stride).filter(|group| usize::try_from(group.start / stride).map_or(true, &may_match));
+    let mut groups: Vec<_> = groups.collect();
+    let stored = |columns: &[usize]| stripe.stored_bytes(ids_of(&stripe.tail, columns.iter().copied()));
+    for (column, test) in projection.tests() {
+        if let Some(sought) = Sought::new(&stripe.tail.columns[column].ty, test)
+            && stored(&[column]).saturating_mul(SEARCHED_SHARE) < stored(projection.needed())
+        {
+            groups =
+                search(stripe, Columns { read: vec![(column, false)], batch_rows, cursor: None }, &sought, groups)?;
+        }
+    }
     let mut wanted: VecDeque<Range<u64>> = VecDeque::new();
-    for group in cut(rows, stride).filter(|group| usize::try_from(group.start / stride).map_or(true, &may_match)) {
+    for group in groups {
         match wanted.back_mut() {
             Some(last) if last.end == group.start => last.end = group.end,
             _ => wanted.push_back(group),
         }
     }
-    wanted
+    Ok(wanted)
 }
 
-/// The decoders of the needed columns, all at one row.
+/// `groups` without some in which `column` lacks what is sought. The search ends where most groups have it.
+fn search(
+    stripe: &Stripe,
+    mut column: Columns,
+    sought: &Sought,
+    groups: Vec<Range<u64>>,
+) -> Result<Vec<Range<u64>>, Cause> {
+    let (mut kept, mut dropped) = (Vec::new(), 0);
+    for group in groups {
+        let (mut unread, mut is_found) = (group.clone(), false);
+        let is_searched = kept.len() <= dropped + 2;
+        while is_searched && !unread.is_empty() {
+            is_found |= sought.may_be_in(&column.read(stripe, &mut unread)?.0[0])?;
+        }
+        if is_found || !is_searched { kept.push(group) } else { dropped += 1 }
+    }
+    Ok(kept)
+}
+
+/// Reads some columns at ascending rows.
+struct Columns {
+    /// Each with whether it may stay a dictionary.
+    read: Vec<(usize, bool)>,
+    batch_rows: usize,
+    /// Made for the first batch, as nothing may be wanted.
+    cursor: Option<Cursor>,
+}
+
+impl Columns {
+    /// Takes a batch from the front of `wanted`, which starts a row group or follows the batch before.
+    fn read(&mut self, stripe: &Stripe, wanted: &mut Range<u64>) -> Result<(Vec<ArrayRef>, usize), Cause> {
+        let start = || Cursor::new(stripe, &self.read);
+        let mut cursor = self.cursor.take().map_or_else(start, Ok)?;
+        // Without a usable index, the rows before are decoded and dropped.
+        if cursor.row < wanted.start && cursor.seek(stripe, wanted.start).is_err() {
+            cursor = start()?;
+            while cursor.row < wanted.start {
+                cursor.read(self.batch_rows, wanted.start)?;
+            }
+        }
+        let batch = cursor.read(self.batch_rows, wanted.end)?;
+        wanted.start = cursor.row;
+        self.cursor = Some(cursor);
+        Ok(batch)
+    }
+}
+
+/// The decoders of some columns, all at one row.
 struct Cursor {
     row: u64,
     /// Marks the rows that are NULL as a whole, which Hive never writes.
@@ -145,19 +196,14 @@ struct Cursor {
 }
 
 impl Cursor {
-    fn new(stripe: &Stripe, projection: &Projection) -> Result<Self, Cause> {
+    fn new(stripe: &Stripe, columns: &[(usize, bool)]) -> Result<Self, Cause> {
         let tail = &stripe.tail;
-        let _prefetched = stripe.prefetch(needed_ids(tail, projection));
-        let reader = |&column: &usize| {
-            ColumnReader::new(stripe, tail.ids[column], &tail.columns[column].ty, projection.as_dictionary(column))
+        let _prefetched = stripe.prefetch(ids_of(tail, columns.iter().map(|&(column, _)| column)));
+        let reader = |&(column, as_dictionary): &(usize, bool)| {
+            ColumnReader::new(stripe, tail.ids[column], &tail.columns[column].ty, as_dictionary)
         };
         let present = stripe.present(0).filter(|_| tail.ids != [0]);
-        Ok(Self {
-            row: 0,
-            present,
-            columns: projection.needed().iter().map(reader).collect::<Result<_, _>>()?,
-            _prefetched,
-        })
+        Ok(Self { row: 0, present, columns: columns.iter().map(reader).collect::<Result<_, _>>()?, _prefetched })
     }
 
     /// Reads up to `limit` rows, stopping at row `end`.

@@ -7,6 +7,7 @@ use orc_rust::proto::CompressionKind;
 use skep_types::file::OpenFile;
 use skep_types::read::Cause;
 
+use super::shared::SharedBlocks;
 use crate::bitpack::SLACK;
 use crate::compression::{HEADER_BYTES, decompress};
 
@@ -18,6 +19,7 @@ pub struct Source {
     pub file: OpenFile,
     pub compression: CompressionKind,
     pub block_bytes: usize,
+    pub shared: SharedBlocks,
 }
 
 /// What is left of one entry of a row index. Each stream of the column takes its numbers in turn.
@@ -94,7 +96,7 @@ impl InStream {
     #[inline]
     pub fn peek(&mut self, wanted: usize) -> Result<(&[u8], usize), Cause> {
         while self.plain.len() < wanted && !(self.unread.is_empty() && self.packed.len() == 0) {
-            self.next_block()?;
+            self.next_block(false)?;
         }
         Ok((&self.plain.bytes[self.plain.start..], self.plain.len()))
     }
@@ -141,16 +143,22 @@ impl InStream {
         }
         self.unread.start = start;
         (self.packed.start, self.plain.start) = (self.packed.end, self.plain.end);
-        match self.source.compression {
-            CompressionKind::None => Ok(()),
-            _ => self.read::<1>(positions.take()?, |_| {}),
+        if self.source.compression == CompressionKind::None {
+            return Ok(());
         }
+        let skipped = positions.take()?;
+        if skipped > 0 {
+            self.next_block(true)?;
+        }
+        self.read::<1>(skipped, |_| {})
     }
 
-    fn next_block(&mut self) -> Result<(), Cause> {
+    /// A block that `is_entered` in its middle is shared with whoever reads the rows before.
+    fn next_block(&mut self, is_entered: bool) -> Result<(), Cause> {
         if self.source.compression == CompressionKind::None {
             return self.plain.load(&self.source.file, &mut self.unread, READ_BYTES);
         }
+        let offset = self.unread.start - self.packed.len() as u64;
         let header = self.take_packed(HEADER_BYTES)?;
         let header = self.packed.bytes[header].iter().rev().fold(0, |header, &byte| header << 8 | usize::from(byte));
         let body = self.take_packed(header / 2)?;
@@ -159,9 +167,20 @@ impl InStream {
             self.plain.append(|plain| plain.extend_from_slice(body));
             return Ok(());
         }
-        let expanded =
-            self.plain.append(|plain| decompress(self.source.compression, body, self.source.block_bytes, plain));
-        expanded.ok_or_else(|| Cause::damaged("a compressed block is invalid"))
+        let Source { compression, block_bytes, shared, .. } = &*self.source;
+        self.plain.append(|plain| {
+            if let Some(block) = shared.get(offset) {
+                plain.extend_from_slice(&block);
+                return Ok(());
+            }
+            let start = plain.len();
+            decompress(*compression, body, *block_bytes, plain)
+                .ok_or_else(|| Cause::damaged("a compressed block is invalid"))?;
+            if is_entered && *compression == CompressionKind::Zlib {
+                shared.keep(offset, &plain[start..]);
+            }
+            Ok(())
+        })
     }
 
     /// Where the next `count` bytes of the file are in `packed`.

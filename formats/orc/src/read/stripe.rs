@@ -64,11 +64,20 @@ impl Stripe {
         self.streams.iter().map(|(&(id, kind), range)| (id, kind, range.end - range.start))
     }
 
-    /// Asks in advance for the streams of these column ids.
-    pub fn prefetch(&self, ids: impl Iterator<Item = u32>) -> Prefetched {
+    /// Where the streams are that these column ids are read from.
+    fn ranges(&self, ids: impl Iterator<Item = u32>) -> impl Iterator<Item = Range<u64>> {
         use Kind::{Data, DictionaryData, Length, Present, RowIndex, Secondary};
         let kinds = [RowIndex, Present, Data, Length, DictionaryData, Secondary];
-        self.tail.source.file.prefetch(ids.flat_map(|id| kinds.map(|kind| self.range(id, kind))))
+        ids.flat_map(move |id| kinds.map(|kind| self.range(id, kind)))
+    }
+
+    pub fn stored_bytes(&self, ids: impl Iterator<Item = u32>) -> u64 {
+        self.ranges(ids).map(|range| range.end - range.start).sum()
+    }
+
+    /// Asks in advance for the streams of these column ids.
+    pub fn prefetch(&self, ids: impl Iterator<Item = u32>) -> Prefetched {
+        self.tail.source.file.prefetch(self.ranges(ids))
     }
 
     pub fn stream(&self, id: u32, kind: Kind) -> InStream {

@@ -122,7 +122,12 @@ fn source(file: OpenFile, postscript: &proto::PostScript) -> Result<Source, Caus
     let compression =
         CompressionKind::try_from(code).map_err(|_| Cause::Unsupported(format!("ORC codec number {code}")))?;
     let block_bytes = postscript.compression_block_size.unwrap_or(DEFAULT_BLOCK_BYTES).min(MAX_BLOCK_BYTES);
-    Ok(Source { file, compression, block_bytes: block_bytes.try_into().map_err(Cause::damaged)? })
+    Ok(Source {
+        file,
+        compression,
+        block_bytes: block_bytes.try_into().map_err(Cause::damaged)?,
+        shared: Default::default(),
+    })
 }
 
 /// The stripes must follow each other, end by `content_end`, and add up to the file's rows.

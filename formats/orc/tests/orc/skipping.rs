@@ -111,6 +111,33 @@ fn bloom_filters_find_scattered_values() {
 }
 
 #[test]
+fn a_small_column_is_searched_before_the_others_are_read() {
+    let keys = Int64Array::from_iter((0..20_000).map(|row| Some(row * 7919 % 20_011).filter(|key| key % 9 != 0)));
+    let padding = (0..20_000_u64)
+        .map(|row| format!("{:x}", u128::from(row).wrapping_mul(u128::MAX / 1_000_003 * 7919).wrapping_pow(3)));
+    let arrays: Vec<ArrayRef> = vec![Arc::new(keys), Arc::new(StringArray::from_iter_values(padding))];
+    for ty in ["int", "string"] {
+        let constant =
+            |key: i128| if ty == "int" { Constant::Integer(key) } else { Constant::Bytes(key.to_string().into()) };
+        let columns = columns(&format!("a {ty}, b string"));
+        let table = batch(&columns, arrays.clone());
+        let file = open(&write(&table, &Options { row_index_stride: 1000, ..Options::default() }));
+        let groups_read = |rows: &[i128]| {
+            let test = Test::In(rows.iter().map(|row| constant(row * 7919 % 20_011)).collect());
+            let request =
+                Request { filters: vec![Filter { column: 0, test }], batch_rows: 300, ..Request::all(&columns) };
+            let (read, all) = (lines(&columns, &read(&file, &request)), lines(&columns, std::slice::from_ref(&table)));
+            Vec::from_iter(read.chunks(1000).map(|group| all.chunks(1000).position(|other| other == group).unwrap()))
+        };
+        assert_eq!(groups_read(&[4999]), [4], "{ty}");
+        assert_eq!(groups_read(&[19_002, 7002, 8002]), [7, 8, 19], "{ty}");
+        assert_eq!(groups_read(&Vec::from_iter(12_990..13_010)), [12, 13], "{ty}");
+        // Where the first groups all have a value, the others are not searched.
+        assert_eq!(groups_read(&Vec::from_iter((0..3000).step_by(100))).len(), 20, "{ty}");
+    }
+}
+
+#[test]
 fn long_strings_have_shortened_bounds() {
     let long = format!("{}\u{10ffff}{}", "é".repeat(510), "z".repeat(100));
     let rows = |text: &str| {
