@@ -27,10 +27,22 @@ pub trait AggregateFunction: Debug + Send + Sync {
         false
     }
 
+    /// Whether the answer is a `List` of some of the group's values, so that it may be as large as the rows.
+    fn lists_values(&self) -> bool {
+        false
+    }
+
     /// The function that this one applies to each distinct row of arguments, if that is all it does. A grouping can
     /// then find those rows itself, in parallel and within its memory budget.
     fn distinct_of(&self) -> Option<Arc<dyn AggregateFunction>> {
         None
+    }
+
+    /// The answer for each of `group_count` groups, which have no rows but these. It may share memory with them.
+    fn over_groups(&self, arguments: &[ArrayRef], groups: &[u32], group_count: usize) -> Result<ArrayRef> {
+        let mut accumulator = self.accumulator();
+        accumulator.update(arguments, groups, group_count)?;
+        accumulator.values(0..group_count)
     }
 
     /// The answer for each of `frames`, if the function has a quicker way to them than its accumulator.

@@ -1,5 +1,6 @@
 //! Columns without a schema, as they move between the parts of an operator, and what they cost to hold.
 
+mod dealing;
 mod footprint;
 mod staged;
 mod views;
@@ -22,6 +23,9 @@ use crate::values::narrow;
 
 /// The usual size of an output batch.
 pub(crate) const BATCH_ROWS: usize = 8192;
+
+/// Strings are packed unless the buffers that they share have at most this part of their bytes.
+const PACKED: f64 = 0.5;
 
 #[derive(Clone)]
 pub(crate) struct Chunk {
@@ -75,7 +79,7 @@ impl Chunk {
     pub fn packed(self) -> Result<Self> {
         Ok(Self {
             rows: self.rows,
-            columns: self.columns.iter().map(|column| trim(column, 0.5)).collect::<Result<_>>()?,
+            columns: self.columns.iter().map(|column| trim(column, PACKED)).collect::<Result<_>>()?,
         })
     }
 

@@ -4,6 +4,7 @@
 //! keep their order.
 
 mod spill;
+mod splitter;
 mod store;
 
 use std::ops::Range;
@@ -13,11 +14,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use arrow::error::Result;
 
 use self::spill::{Segment, SpillFile};
+pub(crate) use self::splitter::Splitter;
 pub(crate) use self::store::{Store, Stored};
 use crate::Resources;
 use crate::chunk::{BATCH_ROWS, Chunk, Footprint, RUN_ROWS};
 use crate::resources::Reservation;
-use crate::sort::counting_sort;
 use crate::values::narrow;
 
 /// Spilled rows are written, and so read back, at most about this many at a time.
@@ -70,14 +71,18 @@ impl Scatter {
         1 << self.bucket_bits
     }
 
-    pub fn push(&mut self, chunk: Chunk, hashes: &[u64]) -> Result<()> {
-        let buckets: Vec<u32> = hashes.iter().map(|&hash| (hash >> 32) as u32 >> (32 - self.bucket_bits)).collect();
-        self.push_to(chunk, &buckets)
+    fn bucket_of(&self, hash: u64) -> u32 {
+        (hash >> 32) as u32 >> (32 - self.bucket_bits)
     }
 
-    pub fn push_to(&mut self, chunk: Chunk, buckets: &[u32]) -> Result<()> {
-        let (order, starts) = counting_sort(buckets, self.buckets());
-        self.hold(chunk.take(order)?.packed()?, starts)
+    pub fn push(&mut self, chunk: Chunk, hashes: &[u64]) -> Result<()> {
+        self.push_to(&[chunk], &Vec::from_iter(hashes.iter().map(|&hash| self.bucket_of(hash))))
+    }
+
+    /// `buckets` has an entry for each row of one or more `chunks`.
+    pub fn push_to(&mut self, chunks: &[Chunk], buckets: &[u32]) -> Result<()> {
+        let (chunk, starts) = Chunk::dealt(chunks, buckets, self.buckets())?;
+        self.hold(chunk, starts)
     }
 
     /// For a scatter of one bucket.
@@ -133,6 +138,11 @@ pub(crate) struct Part {
 }
 
 impl Part {
+    /// About the memory that the rows take as one chunk of so many `columns`, with no dictionaries.
+    pub fn working_bytes(&self, columns: usize) -> usize {
+        self.bytes.max(self.rows * columns * size_of::<u128>())
+    }
+
     pub fn into_chunks(self) -> impl Iterator<Item = Result<Chunk>> {
         let spilled = self.segments.into_iter().map(|segment| segment.read());
         spilled.chain(self.held.into_iter().map(|(run, rows)| Ok(run.chunk.slice(rows))))

@@ -2,6 +2,7 @@
 //!
 //! Values are copied as they arrive, which frees their batches, and are put in order of their groups when asked for.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -12,7 +13,7 @@ use arrow::datatypes::{DataType, FieldRef};
 use arrow::error::{ArrowError, Result};
 
 use crate::chunk::{Footprint, compact, concat_arrays};
-use crate::keys::Grouper;
+use crate::keys::{Grouper, group_once};
 use crate::sort::counting_sort;
 use crate::values::{holds_floats, narrow, row_converter};
 use crate::{Accumulator, AggregateFunction};
@@ -29,6 +30,40 @@ impl Collect {
     pub fn new(item: FieldRef, distinct: bool) -> Self {
         Self { item, distinct }
     }
+
+    /// The `values` at `rows` as lists, each as long as the step between two `starts`.
+    fn lists(&self, values: &ArrayRef, rows: Vec<u32>, starts: &[u32]) -> Result<ArrayRef> {
+        i32::try_from(rows.len()).map_err(|_| too_many())?;
+        let offsets = OffsetBuffer::new(starts.iter().map(|start| (start - starts[0]).cast_signed()).collect());
+        let items = take(values, &UInt32Array::from(rows), None)?;
+        Ok(Arc::new(ListArray::try_new(Arc::clone(&self.item), offsets, items, None)?))
+    }
+}
+
+/// What is equal only where `values` have the same bits.
+fn exact_keys(values: &ArrayRef) -> Result<ArrayRef> {
+    if !holds_floats(values.data_type()) {
+        return Ok(Arc::clone(values));
+    }
+    let rows =
+        row_converter(std::slice::from_ref(values.data_type()))?.convert_columns(std::slice::from_ref(values))?;
+    Ok(Arc::new(BinaryViewArray::from(&rows.try_into_binary()?)))
+}
+
+/// Of `rows`, in which each group begins at one of `starts`, keeps those that bring their group a new value.
+fn drop_repeats(values: &ArrayRef, groups: &[u32], rows: &mut Vec<u32>, starts: &mut [u32]) -> Result<()> {
+    let (ids, id_count) = group_once(&[exact_keys(values)?], values.len())?;
+    let (mut last_groups, mut kept) = (vec![u32::MAX; id_count], 0);
+    let mut kept_before = vec![0; rows.len() + 1];
+    for at in 0..rows.len() {
+        let (row, group) = (rows[at], groups[rows[at] as usize]);
+        rows[kept] = row;
+        kept += usize::from(std::mem::replace(&mut last_groups[ids[row as usize] as usize], group) != group);
+        kept_before[at + 1] = narrow(kept);
+    }
+    rows.truncate(kept);
+    starts.iter_mut().for_each(|start| *start = kept_before[*start as usize]);
+    Ok(())
 }
 
 impl AggregateFunction for Collect {
@@ -43,6 +78,25 @@ impl AggregateFunction for Collect {
     fn accumulator(&self) -> Box<dyn Accumulator> {
         let (values, groups, order, seen) = Default::default();
         Box::new(Collected { function: self.clone(), values, bytes: 0, groups, group_count: 0, order, seen })
+    }
+
+    fn lists_values(&self) -> bool {
+        true
+    }
+
+    fn over_groups(&self, arguments: &[ArrayRef], groups: &[u32], group_count: usize) -> Result<ArrayRef> {
+        let (values, mut groups) = (&arguments[0], Cow::from(groups));
+        // NULLs make up one more group, which is left out.
+        if let Some(nulls) = values.logical_nulls() {
+            (!nulls.inner()).set_indices().for_each(|row| groups.to_mut()[row] = narrow(group_count));
+        }
+        let (mut rows, mut starts) = counting_sort(&groups, group_count + 1);
+        starts.pop();
+        rows.truncate(starts[group_count] as usize);
+        if self.distinct {
+            drop_repeats(values, &groups, &mut rows, &mut starts)?;
+        }
+        self.lists(values, rows, &starts)
     }
 }
 
@@ -62,11 +116,7 @@ struct Collected {
 impl Collected {
     /// The rows that bring a value that is new to their group.
     fn first_seen(&mut self, values: &ArrayRef, groups: &[u32]) -> Result<Vec<u32>> {
-        let mut keys = Arc::clone(values);
-        if holds_floats(keys.data_type()) {
-            let rows = row_converter(std::slice::from_ref(keys.data_type()))?.convert_columns(&[keys])?;
-            keys = Arc::new(BinaryViewArray::from(&rows.try_into_binary()?));
-        }
+        let keys = exact_keys(values)?;
         let seen = match &mut self.seen {
             Some(seen) => seen,
             none => none.insert(Grouper::new(&[DataType::UInt32, keys.data_type().clone()])?),
@@ -143,11 +193,7 @@ impl Accumulator for Collected {
         }
         let (order, starts) = self.order.get_or_insert_with(|| counting_sort(&self.groups, self.group_count));
         let starts = &starts[groups.start..=groups.end];
-        let rows = &order[starts[0] as usize..starts[groups.len()] as usize];
-        i32::try_from(rows.len()).map_err(|_| too_many())?;
-        let offsets = OffsetBuffer::new(starts.iter().map(|start| (start - starts[0]).cast_signed()).collect());
-        let items = take(&self.values[0], &UInt32Array::from(rows.to_vec()), None)?;
-        Ok(Arc::new(ListArray::try_new(Arc::clone(&self.function.item), offsets, items, None)?))
+        self.function.lists(&self.values[0], order[starts[0] as usize..starts[groups.len()] as usize].to_vec(), starts)
     }
 
     fn memory_size(&self) -> usize {

@@ -16,7 +16,7 @@ use arrow::error::Result;
 use arrow::row::RowConverter;
 use skep_dictionary::{first_bytes, view_len, view_onward};
 
-use super::slide::slide;
+use super::slide::{extreme_integers, slide};
 use super::{fold_values, for_each_value, nulls_unless};
 use crate::keys::as_bytes;
 use crate::sort::Digits;
@@ -79,6 +79,9 @@ impl AggregateFunction for MinMax {
     }
 
     fn over_frames(&self, arguments: &[ArrayRef], frames: &[Range<u32>]) -> Result<Option<ArrayRef>> {
+        if let Some(extremes) = extreme_integers(&arguments[0], frames, self.better == Ordering::Greater) {
+            return Ok(Some(extremes));
+        }
         let options = SortOptions { descending: self.better == Ordering::Greater, nulls_first: false };
         let Digits { digits, tie_break, .. } = Digits::of(&arguments[0], options)?;
         let Some(compare) = tie_break else {

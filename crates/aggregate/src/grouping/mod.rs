@@ -3,8 +3,10 @@
 //! - [`table`]: one hash table with its accumulators.
 //! - [`stage`]: a table for each thread, then a table for each part of the hashes.
 //! - [`plain`]: a stage for each list of `DISTINCT` arguments, which feed the stage of the groups.
+//! - [`gathering`]: before that, a try at splitting the rows themselves, if the functions keep them.
 //! - [`sets`]: the finest grouping once, and the coarser ones from it, in memory on a [`lattice`] if it fits.
 
+mod gathering;
 mod lattice;
 mod plain;
 mod sets;
@@ -18,6 +20,7 @@ use arrow::compute::take_arrays;
 use arrow::datatypes::{Field, Schema, SchemaRef};
 use arrow::error::Result;
 
+use self::gathering::{Gathering, GatheringSink};
 use self::plain::{Measures, Plain, PlainSink};
 use self::sets::Sets;
 use crate::chunk::{Chunk, column_types};
@@ -57,6 +60,7 @@ pub struct Grouping {
     schema: SchemaRef,
     keys: Vec<usize>,
     strategy: Strategy,
+    gathering: Option<Arc<Gathering>>,
 }
 
 enum Strategy {
@@ -65,7 +69,7 @@ enum Strategy {
 }
 
 /// One thread's input to a [`Grouping`].
-pub struct GroupingSink(PlainSink);
+pub struct GroupingSink(PlainSink, Option<GatheringSink>);
 
 impl GroupBy {
     fn schema(&self, input: &Schema, id: Option<Field>) -> Result<SchemaRef> {
@@ -84,22 +88,22 @@ impl GroupBy {
         let schema = self.schema(batch.schema_ref(), None)?;
         let chunk = Chunk::of(batch).expanded()?;
         let Arrangement { rows, breaks, .. } = Arrangement::of_clusters(&chunk, &self.keys, adjacent)?;
-        let (mut groups, mut firsts, mut count) = (vec![0; chunk.rows], vec![0; chunk.rows + 1], 0);
+        let (mut groups, mut count) = (vec![0; chunk.rows], 0);
         for (&row, &starts) in rows.iter().zip(&breaks) {
-            firsts[count as usize] = row;
             count += u32::from(starts);
             groups[row as usize] = count - 1;
         }
-        let count = count as usize;
-        firsts.truncate(count);
-        let keys = take_arrays(&chunk.select(&self.keys), &UInt32Array::from(firsts), None)?;
-        let mut columns = keys.iter().map(canonical).collect::<Result<Vec<_>>>()?;
-        for aggregate in &self.aggregates {
-            let mut accumulator = aggregate.function.accumulator();
-            accumulator.update(&chunk.select(&aggregate.arguments), &groups, count)?;
-            columns.push(accumulator.values(0..count)?);
-        }
-        Chunk { rows: count, columns }.into_batch(&schema)
+        self.answers(&chunk, &groups, count as usize)?.into_batch(&schema)
+    }
+
+    /// The keys and the values of `count` groups, given all their rows and the group of each.
+    fn answers(&self, chunk: &Chunk, groups: &[u32], count: usize) -> Result<Chunk> {
+        let mut members = vec![0; count];
+        (0..).zip(groups).for_each(|(row, &group)| members[group as usize] = row);
+        let keys = take_arrays(&chunk.select(&self.keys), &UInt32Array::from(members), None)?;
+        let values = |one: &Aggregate| one.function.over_groups(&chunk.select(&one.arguments), groups, count);
+        let columns = keys.iter().map(canonical).chain(self.aggregates.iter().map(values));
+        Ok(Chunk { rows: count, columns: columns.collect::<Result<_>>()? })
     }
 }
 
@@ -116,7 +120,8 @@ impl Grouping {
                 (Strategy::Sets(sets), Some(id))
             }
         };
-        Ok(Self { schema: group_by.schema(input, id)?, keys: group_by.keys.clone(), strategy })
+        let gathering = Gathering::new(group_by, resources);
+        Ok(Self { schema: group_by.schema(input, id)?, keys: group_by.keys.clone(), strategy, gathering })
     }
 }
 
@@ -128,14 +133,18 @@ impl Operator for Grouping {
     }
 
     fn sink(&self) -> GroupingSink {
-        GroupingSink(match &self.strategy {
+        let plain = match &self.strategy {
             Strategy::Plain(plain) => plain.sink(),
             Strategy::Sets(sets) => sets.sink(),
-        })
+        };
+        GroupingSink(plain, self.gathering.as_deref().map(Gathering::sink))
     }
 
     fn push(&self, sink: &mut GroupingSink, batch: &RecordBatch) -> Result<()> {
         let input = Chunk::of(batch);
+        if let Some(gathering) = &self.gathering {
+            return gathering.push(&mut sink.1, &mut sink.0, input);
+        }
         let keys = Chunk { rows: input.rows, columns: input.select(&self.keys) };
         match &self.strategy {
             Strategy::Plain(_) => sink.0.push_rows(&keys, &input),
@@ -143,13 +152,16 @@ impl Operator for Grouping {
         }
     }
 
-    fn finish(self, sinks: Vec<GroupingSink>) -> Output {
-        let mut sinks: Vec<_> = sinks.into_iter().map(|sink| sink.0).collect();
+    fn finish(self, mut sinks: Vec<GroupingSink>) -> Output {
         if sinks.is_empty() {
-            sinks.push(self.sink().0);
+            sinks.push(self.sink());
         }
+        let (mut sinks, gathered): (Vec<_>, Vec<_>) = sinks.into_iter().map(|sink| (sink.0, sink.1)).unzip();
         Output::new(self.schema, move |queue| match self.strategy {
             Strategy::Plain(plain) => {
+                if let Some(gathering) = self.gathering {
+                    return gathering.finish(plain, sinks, gathered, queue);
+                }
                 if self.keys.is_empty() {
                     sinks[0].push_empty_groups(&Chunk { rows: 1, columns: Vec::new() })?;
                 }

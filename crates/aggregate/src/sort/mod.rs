@@ -13,14 +13,15 @@ use arrow::compute::SortOptions;
 use arrow::datatypes::DataType;
 use arrow::error::Result;
 use skep_dictionary::{INLINE_BYTES, view_bytes, view_len};
+use skep_simd::widely;
 
 use self::digits::Texts;
 pub(crate) use self::digits::{Digits, ordered_float};
 pub(crate) use self::operator::sorted_chunks;
 pub use self::operator::{Sorting, SortingSink};
-pub(crate) use self::ranges::{KeyRange, split};
+pub(crate) use self::ranges::{Dividers, KeyRange, split};
 pub(crate) use self::turns::Turns;
-use crate::chunk::Chunk;
+use crate::chunk::{self, Chunk};
 use crate::keys::as_bytes;
 use crate::values::narrow;
 
@@ -56,6 +57,13 @@ pub(crate) fn counting_sort(groups: &[u32], group_count: usize) -> (Vec<u32>, Ve
     (rows, starts)
 }
 
+/// The breaks of rows that are all tied.
+pub(crate) fn one_run(rows: usize) -> Vec<bool> {
+    let mut breaks = vec![false; rows];
+    breaks.iter_mut().take(1).for_each(|first| *first = true);
+    breaks
+}
+
 /// An order of a chunk's rows, cut into runs of rows that are tied so far. All sorting is stable.
 pub(crate) struct Arrangement {
     /// The row at each position.
@@ -68,9 +76,7 @@ pub(crate) struct Arrangement {
 impl Arrangement {
     /// One run, in the order given.
     pub fn as_given(rows: usize) -> Self {
-        let mut breaks = vec![false; rows];
-        breaks.iter_mut().take(1).for_each(|first| *first = true);
-        Self { rows: (0..narrow(rows)).collect(), breaks, moved: false }
+        Self { rows: (0..narrow(rows)).collect(), breaks: one_run(rows), moved: false }
     }
 
     /// A run for each value of `keys`, in their order.
@@ -129,8 +135,7 @@ impl Arrangement {
     fn sort_by_digits(&mut self, by_row: Vec<u64>) {
         let mut digits = if self.moved { self.rows.iter().map(|&row| by_row[row as usize]).collect() } else { by_row };
         let (mut pairs, mut scratch, mut next) = (Vec::new(), Vec::new(), 1);
-        let descends = |(pair, &starts): (&[u64], &bool)| (pair[0] > pair[1]) & !starts;
-        while let Some(offset) = digits[next - 1..].windows(2).zip(&self.breaks[next..]).position(descends) {
+        while let Some(offset) = first_descent(&digits[next - 1..], &self.breaks[next..]) {
             let run = self.run_around(next + offset);
             let (digits, rows) = (&mut digits[run.clone()], &mut self.rows[run.clone()]);
             pairs.clear();
@@ -139,7 +144,7 @@ impl Arrangement {
             digits.iter_mut().zip(rows).zip(&pairs).for_each(|((digit, row), &pair)| (*digit, *row) = pair);
             (self.moved, next) = (true, run.end);
         }
-        self.breaks[1..].iter_mut().zip(digits.windows(2)).for_each(|(starts, pair)| *starts |= pair[0] != pair[1]);
+        mark_differences(&digits, &mut self.breaks);
     }
 
     /// Sorts each run by the next few bytes of its strings, and then the runs that this leaves by the next.
@@ -192,9 +197,31 @@ impl Arrangement {
     }
 }
 
+/// The first of `digits` that is above the next, where `breaks` does not say that the next starts a run.
+fn first_descent(digits: &[u64], breaks: &[bool]) -> Option<usize> {
+    const AT_ONCE: usize = 32;
+    let descents = |rows: Range<usize>| {
+        let pairs = digits[rows.clone()].iter().zip(&digits[rows.start + 1..=rows.end]);
+        pairs.zip(&breaks[rows]).map(|((own, next), &starts)| (own > next) & !starts)
+    };
+    // A fold has no early exit, so it is vectorized.
+    let rows = widely(|| {
+        chunk::ranges(breaks.len(), AT_ONCE).find(|rows| descents(rows.clone()).fold(false, |any, one| any | one))
+    })?;
+    Some(rows.start + descents(rows).position(|descends| descends)?)
+}
+
+fn mark_differences(digits: &[u64], breaks: &mut [bool]) {
+    let Some((_, later)) = breaks.split_first_mut() else { return };
+    widely(|| {
+        for ((starts, own), before) in later.iter_mut().zip(&digits[1..]).zip(digits) {
+            *starts |= own != before;
+        }
+    });
+}
+
 /// Sets `breaks` at each row whose value is not that of the row before.
 fn mark_changes(column: &ArrayRef, breaks: &mut [bool]) -> Result<()> {
-    let later = breaks.iter_mut().enumerate().skip(1);
     if matches!(column.data_type(), DataType::Utf8View | DataType::BinaryView) && column.null_count() == 0 {
         let bytes = as_bytes(column)?;
         let (views, buffers) = (bytes.views(), bytes.data_buffers());
@@ -204,13 +231,13 @@ fn mark_changes(column: &ArrayRef, breaks: &mut [bool]) -> Result<()> {
                     || a << 64 != b << 64
                     || view_bytes(a, buffers) != view_bytes(b, buffers))
         };
-        later.for_each(|(row, starts)| *starts |= differ(&views[row - 1], &views[row]));
+        breaks.iter_mut().enumerate().skip(1).for_each(|(row, starts)| *starts |= differ(&views[row - 1], &views[row]));
     } else {
         let Digits { digits, tie_break, .. } = Digits::of(column, SortOptions::default())?;
-        let differ = |a: usize, b: usize| {
-            digits[a] != digits[b] || tie_break.as_ref().is_some_and(|compare| compare(a, b).is_ne())
-        };
-        later.for_each(|(row, starts)| *starts |= differ(row - 1, row));
+        mark_differences(&digits, breaks);
+        if let Some(compare) = tie_break {
+            (1..breaks.len()).for_each(|row| breaks[row] = breaks[row] || compare(row - 1, row).is_ne());
+        }
     }
     Ok(())
 }

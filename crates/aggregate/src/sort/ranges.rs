@@ -3,15 +3,17 @@
 //! A key that fills more than a range is chosen as a divider twice, and gets the range between the two for itself. So
 //! every other range is smaller than the whole, however skewed the keys are.
 
+use std::hint::select_unpredictable;
 use std::sync::Arc;
 
 use arrow::array::UInt32Array;
 use arrow::compute::take;
 use arrow::error::Result;
+use skep_simd::widely;
 
 use super::{Arrangement, Digits, SortKey};
 use crate::Resources;
-use crate::chunk::{Chunk, Footprint, concat_arrays};
+use crate::chunk::{Chunk, Footprint, concat_arrays, ranges};
 use crate::exchange::{Part, Scatter, gather_each};
 use crate::values::narrow;
 
@@ -23,6 +25,9 @@ const MOST_RANGES: usize = 512;
 
 /// Two dividers are the fewest that are sure to tell any rows apart, or to find them equal.
 const FEWEST_RANGES: usize = 4;
+
+/// So many rows are placed among the dividers together.
+const SEARCHED_ROWS: usize = 256;
 
 const SAMPLE_ROWS: usize = 16 * MOST_RANGES;
 
@@ -87,7 +92,7 @@ pub(crate) struct KeyRange {
 }
 
 /// Range `n` has the keys above divider `n - 1` up to divider `n`.
-pub(super) struct Dividers {
+pub(crate) struct Dividers {
     keys: Vec<SortKey>,
     /// A column for each key, in order.
     values: Chunk,
@@ -98,7 +103,12 @@ pub(super) struct Dividers {
 
 impl Dividers {
     /// `samples` are of `parts`, which have some rows.
-    pub fn new(keys: &[SortKey], samples: Vec<Sample>, parts: &[Part], resources: &Arc<Resources>) -> Result<Self> {
+    pub(super) fn new(
+        keys: &[SortKey],
+        samples: Vec<Sample>,
+        parts: &[Part],
+        resources: &Arc<Resources>,
+    ) -> Result<Self> {
         let (rows, bytes) = parts.iter().fold((0, 0), |(rows, bytes), part| (rows + part.rows, bytes + part.bytes));
         let wanted = (rows / RANGE_ROWS).max(bytes / (resources.share() / 8));
         // Spilled ranges are written a piece at a time, and the pieces should not be tiny.
@@ -112,12 +122,19 @@ impl Dividers {
         Ok(Self { keys: keys.to_vec(), values, differs, resources: Arc::clone(resources) })
     }
 
+    /// For `parts`, which have some rows.
+    pub fn of(parts: &[Part], keys: &[SortKey], resources: &Arc<Resources>) -> Result<Self> {
+        let mut sample = Sample::new(keys, resources);
+        parts.iter().flat_map(Part::chunks).try_for_each(|chunk| sample.add(&chunk?))?;
+        Self::new(keys, vec![sample], parts, resources)
+    }
+
     pub fn scatter(&self, part: Part) -> Result<Scatter> {
         let mut scatter = Scatter::new(&self.resources, (self.values.rows + 1).next_power_of_two().ilog2());
         for run in part.into_runs(&self.resources) {
             let run = run?;
             let ranges = self.ranges_of(&run)?;
-            scatter.push_to(run, &ranges)?;
+            scatter.push_to(&[run], &ranges)?;
         }
         Ok(scatter)
     }
@@ -131,32 +148,69 @@ impl Dividers {
     /// Each key narrows down the dividers that a row is tied with. Most rows are tied with none after the first.
     fn ranges_of(&self, chunk: &Chunk) -> Result<Vec<u32>> {
         let count = self.values.rows;
-        let (mut lows, mut highs) = (vec![0; chunk.rows], vec![narrow(count); chunk.rows]);
-        let mut tied: Vec<u32> = (0..narrow(chunk.rows)).collect();
-        for (key, dividers) in self.keys.iter().zip(&self.values.columns) {
+        // The first divider that each row is not above. A row that is tied also has the first that it is below.
+        let (mut lows, mut tied) = (vec![0; chunk.rows], Vec::new());
+        for (nth, (key, dividers)) in self.keys.iter().zip(&self.values.columns).enumerate() {
             let mut values = Arc::clone(&chunk.columns[key.column]);
-            if tied.len() < chunk.rows {
-                values = take(&values, &UInt32Array::from(tied.clone()), None)?;
+            if nth > 0 {
+                values = take(&values, &UInt32Array::from_iter_values(tied.iter().map(|&(row, _)| row)), None)?;
             }
             // Digits can only be compared within one array.
             let Digits { digits, tie_break, .. } = Digits::of(&concat_arrays(&[dividers, &values])?, key.options)?;
-            for (at, &row) in (count..).zip(&tied) {
-                let (low, high) = (&mut lows[row as usize], &mut highs[row as usize]);
-                let candidates = &digits[*low as usize..*high as usize];
-                let below = candidates.partition_point(|&divider| divider < digits[at]);
-                let is_tied = candidates.get(below) == Some(&digits[at]);
-                let equal = if is_tied { candidates[below..].partition_point(|&other| other == digits[at]) } else { 0 };
-                (*low, *high) = (*low + narrow(below), *low + narrow(below + equal));
-                if let Some(compare) = tie_break.as_ref().filter(|_| is_tied) {
+            if nth == 0 {
+                tied = place_among(&digits[..count], &digits[count..], &mut lows);
+            }
+            for (place, (row, high)) in tied.iter_mut().enumerate() {
+                let (low, at) = (&mut lows[*row as usize], count + if nth == 0 { *row as usize } else { place });
+                if nth > 0 {
+                    *low = first_not(*low, *high, |divider| digits[divider] < digits[at]);
+                    *high = first_not(*low, *high, |divider| digits[divider] == digits[at]);
+                }
+                if let Some(compare) = &tie_break {
                     *low = first_not(*low, *high, |divider| compare(divider, at).is_lt());
                     *high = first_not(*low, *high, |divider| compare(divider, at).is_eq());
                 }
             }
-            tied.retain(|&row| lows[row as usize] < highs[row as usize]);
+            tied.retain(|&(row, high)| lows[row as usize] < high);
         }
-        tied.iter().for_each(|&row| lows[row as usize] += u32::from(highs[row as usize] - lows[row as usize] > 1));
+        tied.iter().for_each(|&(row, high)| lows[row as usize] += u32::from(high - lows[row as usize] > 1));
         Ok(lows)
     }
+}
+
+/// Sets each of `lows` to the number of `dividers` below its digit. Returns the rows that equal a
+/// divider, each with the number of dividers that are not above it.
+///
+/// The searches of many rows take each step together, so that none waits for its last. They cover only the dividers
+/// between those rows' extremes, which are none or few where the rows come nearly in order.
+fn place_among(dividers: &[u64], digits: &[u64], lows: &mut [u32]) -> Vec<(u32, u32)> {
+    let not_above = |digit: u64| dividers.partition_point(|&divider| divider <= digit);
+    let highs: Vec<_> = dividers.iter().map(|&divider| narrow(not_above(divider))).collect();
+    let mut tied = Vec::new();
+    for rows in ranges(digits.len(), SEARCHED_ROWS) {
+        let (digits, lows) = (&digits[rows.clone()], &mut lows[rows.clone()]);
+        let (least, greatest) =
+            widely(|| digits.iter().fold((u64::MAX, 0), |(low, high), &one| (one.min(low), one.max(high))));
+        let first = dividers.partition_point(|&divider| divider < least);
+        let mut size = not_above(greatest) - first;
+        lows.fill(narrow(first));
+        if size == 0 {
+            continue;
+        }
+        while size > 0 {
+            let step = size.div_ceil(2);
+            for (low, &digit) in lows.iter_mut().zip(digits) {
+                *low += select_unpredictable(dividers[*low as usize + step - 1] < digit, narrow(step), 0);
+            }
+            size -= step;
+        }
+        for ((row, &low), digit) in rows.zip(&*lows).zip(digits) {
+            if dividers.get(low as usize) == Some(digit) {
+                tied.push((narrow(row), highs[low as usize]));
+            }
+        }
+    }
+    tied
 }
 
 /// The first of `low..high` for which `holds` does not, given that it then never does again.
@@ -170,8 +224,6 @@ fn first_not(mut low: u32, mut high: u32, holds: impl Fn(usize) -> bool) -> u32 
 
 /// The rows of `part`, which has some, as several ranges in order. Rows that tie keep their order.
 pub(crate) fn split(part: Part, keys: &[SortKey], resources: &Arc<Resources>) -> Result<Vec<KeyRange>> {
-    let mut sample = Sample::new(keys, resources);
-    part.chunks().try_for_each(|chunk| sample.add(&chunk?))?;
-    let dividers = Dividers::new(keys, vec![sample], std::slice::from_ref(&part), resources)?;
+    let dividers = Dividers::of(std::slice::from_ref(&part), keys, resources)?;
     Ok(dividers.gather(vec![dividers.scatter(part)?]))
 }

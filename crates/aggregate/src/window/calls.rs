@@ -11,7 +11,7 @@ use arrow::datatypes::{DataType, Schema};
 use arrow::error::{ArrowError, Result};
 
 use super::aggregate::over_frames;
-use super::{Frame, Runs};
+use super::{Frame, FrameUnits, Runs};
 use crate::chunk::{Chunk, column_type, column_types};
 use crate::values::narrow;
 use crate::{Aggregate, SortKey};
@@ -89,6 +89,11 @@ impl WindowCall {
     /// Whether this is `row_number`, `rank` or `dense_rank`, which do not depend on later rows.
     pub fn is_ranking(&self) -> bool {
         matches!(self, Self::RowNumber | Self::Rank | Self::DenseRank)
+    }
+
+    pub(super) fn heeds_peers(&self) -> bool {
+        matches!(self, Self::Rank | Self::DenseRank | Self::PercentRank | Self::CumeDist)
+            || self.frame().is_some_and(|frame| frame.units == FrameUnits::Range)
     }
 
     pub(super) fn output_type(&self, input: &Schema) -> Result<DataType> {

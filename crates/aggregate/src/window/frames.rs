@@ -6,6 +6,7 @@ use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::compute::{SortOptions, cast};
 use arrow::datatypes::{DataType, Decimal128Type, Float64Type, Int64Type};
 use arrow::error::{ArrowError, Result};
+use skep_simd::widely;
 
 use super::Runs;
 use super::calls::SortedRows;
@@ -49,7 +50,13 @@ impl Frame {
     /// The frame of each row. Neither end ever moves back.
     pub(super) fn ranges(self, rows: &SortedRows) -> Result<Vec<Range<u32>>> {
         let (starts, ends) = (self.bounds(self.start, Side::Start, rows)?, self.bounds(self.end, Side::End, rows)?);
-        Ok(starts.into_iter().zip(ends).map(|(start, end)| start..end.max(start)).collect())
+        let mut ranges = vec![0..0; starts.len()];
+        widely(|| {
+            for ((range, &start), &end) in ranges.iter_mut().zip(&starts).zip(&ends) {
+                *range = start..end.max(start);
+            }
+        });
+        Ok(ranges)
     }
 
     fn bounds(self, offset: Option<i128>, side: Side, rows: &SortedRows) -> Result<Vec<u32>> {
@@ -63,13 +70,36 @@ impl Frame {
     }
 }
 
-fn by_count(offset: i128, rows: &SortedRows) -> Vec<u32> {
-    let (all, distance) = (0..narrow(rows.chunk.rows), u32::try_from(offset.unsigned_abs()).unwrap_or(u32::MAX));
-    if offset < 0 {
-        all.zip(rows.partitions.starts()).map(|(row, &start)| row.saturating_sub(distance).max(start)).collect()
-    } else {
-        all.zip(rows.partitions.ends()).map(|(row, &end)| row.saturating_add(distance).min(end)).collect()
+/// Gives the calls of a window their frames, and works out once one that several have in turn.
+pub(super) struct Frames<'a> {
+    rows: &'a SortedRows<'a>,
+    last: Option<Frame>,
+    ranges: Vec<Range<u32>>,
+}
+
+impl<'a> Frames<'a> {
+    pub fn of(rows: &'a SortedRows<'a>) -> Self {
+        Self { rows, last: None, ranges: Vec::new() }
     }
+
+    pub fn ranges(&mut self, frame: Frame) -> Result<&[Range<u32>]> {
+        if self.last != Some(frame) {
+            (self.ranges, self.last) = (frame.ranges(self.rows)?, Some(frame));
+        }
+        Ok(&self.ranges)
+    }
+}
+
+fn by_count(offset: i128, rows: &SortedRows) -> Vec<u32> {
+    let distance = u32::try_from(offset.unsigned_abs()).unwrap_or(u32::MAX);
+    let mut bounds = if offset < 0 { rows.partitions.starts() } else { rows.partitions.ends() }.to_vec();
+    widely(|| {
+        for (row, edge) in bounds.iter_mut().enumerate() {
+            let (earlier, later) = (narrow(row).saturating_sub(distance), narrow(row).saturating_add(distance));
+            *edge = if offset < 0 { earlier.max(*edge) } else { later.min(*edge) };
+        }
+    });
+    bounds
 }
 
 fn by_value(offset: i128, side: Side, rows: &SortedRows) -> Result<Vec<u32>> {

@@ -21,6 +21,7 @@ use arrow::error::{ArrowError, Result};
 
 pub use self::calls::WindowCall;
 use self::calls::{SortedRows, Surroundings};
+use self::frames::Frames;
 pub use self::frames::{Frame, FrameUnits};
 pub use self::partitioning::{Partitioning, PartitioningSink};
 use self::runs::Runs;
@@ -91,7 +92,12 @@ impl Window {
         let (partitions, peers) = (&Runs::new(partition_breaks), &Runs::new(peer_breaks));
         let around = Surroundings::default();
         let rows = SortedRows { chunk: &sorted, order_by: &self.order_by, partitions, peers, around };
-        let answers = self.calls.iter().map(|call| call.evaluate(&rows)).collect::<Result<_>>()?;
+        let mut frames = Frames::of(&rows);
+        let answers = self.calls.iter().map(|call| match call.frame() {
+            Some(frame) => call.over(&call.arguments(&sorted), frames.ranges(frame)?),
+            None => call.evaluate(&rows),
+        });
+        let answers = answers.collect::<Result<_>>()?;
         self.answered(sorted, answers)
     }
 

@@ -9,14 +9,12 @@ use arrow::error::Result;
 
 use super::top_n::Contenders;
 use super::{Runs, Window, pieces};
-use crate::chunk::{BATCH_ROWS, Chunk, RUN_ROWS, Staged, column_types, compact, warm};
-use crate::exchange::{Part, Scatter, gather};
-use crate::keys::{group_once, hash_rows};
+use crate::chunk::{BATCH_ROWS, Chunk, column_types, compact, warm};
+use crate::exchange::{Part, Splitter, gather};
+use crate::keys::group_once;
 use crate::output::{Chunks, Queue, no_rows};
 use crate::sort::{Arrangement, KeyRange, SortKey, split};
 use crate::{Operator, Output, Resources};
-
-const BUCKET_BITS: u32 = 8;
 
 /// A partition of more rows is worth sharing among threads.
 const SHARED_ROWS: usize = 1 << 20;
@@ -72,7 +70,7 @@ impl Operator for Partitioning {
     fn sink(&self) -> PartitioningSink {
         let Plan { window, key_types, resources, .. } = &*self.plan;
         let contenders = Contenders::new(window, key_types, resources.share());
-        PartitioningSink { contenders, splitter: Splitter::new(&self.plan, 0) }
+        PartitioningSink { contenders, splitter: Splitter::new(&window.partition_by, 0, resources) }
     }
 
     fn push(&self, sink: &mut PartitioningSink, batch: &RecordBatch) -> Result<()> {
@@ -105,45 +103,6 @@ impl PartitioningSink {
     }
 }
 
-/// Collects rows into runs, and scatters those by the hash of the partition keys.
-struct Splitter {
-    plan: Arc<Plan>,
-    /// How often the rows have been split before.
-    level: u32,
-    staged: Staged,
-    scatter: Scatter,
-}
-
-impl Splitter {
-    fn new(plan: &Arc<Plan>, level: u32) -> Self {
-        let scatter = Scatter::new(&plan.resources, if plan.key_types.is_empty() { 0 } else { BUCKET_BITS });
-        Self { plan: Arc::clone(plan), level, staged: Staged::default(), scatter }
-    }
-
-    fn push(&mut self, chunk: Chunk) -> Result<()> {
-        if chunk.rows == 0 {
-            return Ok(());
-        }
-        let chunk = chunk.with_known_dictionaries()?;
-        // A run of one dictionary holds four bytes for each string.
-        let is_other = |last: &Chunk| !last.shares_dictionaries(&chunk);
-        if self.staged.rows >= RUN_ROWS / 8 && self.staged.chunks.last().is_some_and(is_other) {
-            self.flush()?;
-        }
-        self.staged.push(chunk);
-        if self.staged.is_full(&self.plan.resources) { self.flush() } else { Ok(()) }
-    }
-
-    fn flush(&mut self) -> Result<()> {
-        let Some(run) = self.staged.take()? else { return Ok(()) };
-        if self.plan.key_types.is_empty() {
-            return self.scatter.push_whole(run.trimmed()?);
-        }
-        let hashes = hash_rows(&run.select(&self.plan.window.partition_by), run.rows, self.level)?;
-        self.scatter.push(run, &hashes)
-    }
-}
-
 impl Plan {
     /// Queues the parts of `splitters`, which were made from `parent_rows` that did not fit.
     fn finish(self: &Arc<Self>, mut splitters: Vec<Splitter>, parent_rows: usize, queue: &Queue) -> Result<Chunks> {
@@ -152,34 +111,37 @@ impl Plan {
         }
         splitters.iter_mut().try_for_each(Splitter::flush)?;
         let level = splitters[0].level + 1;
-        for part in gather(splitters.into_iter().map(|splitter| splitter.scatter).collect()) {
+        let scatters = splitters.into_iter().map(|splitter| splitter.scatter);
+        if self.key_types.is_empty() {
+            // Apart, the sinks' rows can be cut into ranges at the same time.
+            return self.one_partition(scatters.flat_map(|scatter| gather(vec![scatter])).collect(), queue);
+        }
+        for part in gather(scatters.collect()) {
             let plan = Arc::clone(self);
             // A part that splitting has hardly made smaller is mostly one partition.
-            let can_split = !self.key_types.is_empty() && part.rows < parent_rows / 2;
+            let can_split = part.rows < parent_rows / 2;
             if can_split && self.is_large(&part) {
                 queue.add(move |queue| plan.split(part, level, queue));
             } else {
-                self.queue(KeyRange { part, is_tied: self.key_types.is_empty() }, queue);
+                self.queue(KeyRange { part, is_tied: false }, queue);
             }
         }
         no_rows()
     }
 
     fn is_large(&self, part: &Part) -> bool {
-        part.bytes.max(part.rows * self.columns * size_of::<u128>()) > self.resources.share()
+        part.working_bytes(self.columns) > self.resources.share()
     }
 
     /// Hashes cannot part a large partition from the small ones beside it, but ranges of the keys can.
     fn queue(self: &Arc<Self>, KeyRange { part, is_tied }: KeyRange, queue: &Queue) {
         let plan = Arc::clone(self);
         queue.add(move |queue| {
-            let is_slow = is_tied && part.rows > SHARED_ROWS && plan.window.short_reach().is_some();
-            if !(plan.may_cut && (is_slow || plan.is_large(&part))) {
-                return plan.evaluate(part.into_chunks().collect::<Result<_>>()?);
-            }
             if is_tied {
-                pieces::evaluate(&plan.window, part, &plan.resources, queue)?;
-                return no_rows();
+                return plan.one_partition(vec![part], queue);
+            }
+            if !(plan.may_cut && plan.is_large(&part)) {
+                return plan.evaluate(part.into_chunks().collect::<Result<_>>()?);
             }
             let keys: Vec<_> = plan.window.partition_by.iter().copied().map(SortKey::ascending).collect();
             split(part, &keys, &plan.resources)?.into_iter().for_each(|range| plan.queue(range, queue));
@@ -187,8 +149,20 @@ impl Plan {
         });
     }
 
+    fn one_partition(self: &Arc<Self>, parts: Vec<Part>, queue: &Queue) -> Result<Chunks> {
+        let is_slow =
+            parts.iter().map(|part| part.rows).sum::<usize>() > SHARED_ROWS && self.window.short_reach().is_some();
+        let is_large =
+            parts.iter().map(|part| part.working_bytes(self.columns)).sum::<usize>() > self.resources.share();
+        if !(self.may_cut && (is_slow || is_large)) {
+            return self.evaluate(parts.into_iter().flat_map(Part::into_chunks).collect::<Result<_>>()?);
+        }
+        pieces::evaluate(&self.window, parts, &self.resources, queue)?;
+        no_rows()
+    }
+
     fn split(self: &Arc<Self>, part: Part, level: u32, queue: &Queue) -> Result<Chunks> {
-        let (mut splitter, rows) = (Splitter::new(self, level), part.rows);
+        let (mut splitter, rows) = (Splitter::new(&self.window.partition_by, level, &self.resources), part.rows);
         part.into_chunks().try_for_each(|chunk| splitter.push(chunk?))?;
         self.finish(vec![splitter], rows, queue)
     }

@@ -12,13 +12,13 @@ use arrow::error::Result;
 
 use super::aggregate::{over_frames_of_states, states_of};
 use super::calls::{SortedRows, Surroundings};
-use super::frames::places;
+use super::frames::{Frames, places};
 use super::{Frame, FrameUnits, Runs, Window, WindowCall};
 use crate::Resources;
 use crate::chunk::{Chunk, Footprint};
 use crate::exchange::{Part, Store, Stored};
 use crate::output::{Queue, no_rows};
-use crate::sort::{Arrangement, KeyRange, sorted_chunks, split};
+use crate::sort::{Arrangement, Dividers, KeyRange, one_run, sorted_chunks};
 use crate::values::narrow;
 
 /// A summary may take this many bytes, and one for every few rows. A larger one keeps the values themselves.
@@ -77,12 +77,25 @@ impl Window {
     }
 }
 
-/// Queues the work on `part`, which is one partition.
-pub(super) fn evaluate(window: &Window, part: Part, resources: &Arc<Resources>, queue: &Queue) -> Result<()> {
-    let ranges = match &window.order_by[..] {
-        [] => vec![KeyRange { part, is_tied: true }],
-        keys => split(part, keys, resources)?,
-    };
+/// Queues the work on `parts`, which make up one partition. Rows that tie keep their order within a part.
+pub(super) fn evaluate(window: &Window, parts: Vec<Part>, resources: &Arc<Resources>, queue: &Queue) -> Result<()> {
+    if window.order_by.is_empty() {
+        let ranges = parts.into_iter().map(|part| KeyRange { part, is_tied: true });
+        queue_ranges(window, ranges.collect(), resources, queue);
+        return Ok(());
+    }
+    let dividers = Arc::new(Dividers::of(&parts, &window.order_by, resources)?);
+    let (window, resources) = (window.clone(), Arc::clone(resources));
+    let parts = parts.into_iter().map(|part| (part, Arc::clone(&dividers))).collect();
+    let scatter = |(part, dividers): (Part, Arc<Dividers>)| dividers.scatter(part);
+    queue.map_then(parts, scatter, move |scatters, queue| {
+        queue_ranges(&window, dividers.gather(scatters), &resources, queue);
+        no_rows()
+    });
+    Ok(())
+}
+
+fn queue_ranges(window: &Window, ranges: Vec<KeyRange>, resources: &Arc<Resources>, queue: &Queue) {
     let shared = Arc::new((window.clone(), Store::new(resources), Arc::clone(resources)));
     let sort = |(nth, range, shared): (usize, _, Arc<(Window, Store, _)>)| {
         let (window, store, resources) = &*shared;
@@ -95,7 +108,7 @@ pub(super) fn evaluate(window: &Window, part: Part, resources: &Arc<Resources>, 
         let (window, drafts) = (&shared.0, Vec::from_iter(sorted.into_iter().flat_map(|(_, drafts)| drafts)));
         if drafts.iter().any(|draft| draft.summaries.is_none()) {
             let all = Chunk::concat(&drafts.into_iter().map(|draft| draft.stored.read()).collect::<Result<Vec<_>>>()?)?;
-            let (partition, peers) = (Arrangement::as_given(all.rows).breaks, peer_breaks(window, &all)?);
+            let (partition, peers) = (one_run(all.rows), peer_breaks(window, &all)?);
             return Ok(Box::new(std::iter::once(window.evaluate(all, &partition, &peers))));
         }
         let pieces = Arc::new(Pieces::new(window, drafts)?);
@@ -105,7 +118,6 @@ pub(super) fn evaluate(window: &Window, part: Part, resources: &Arc<Resources>, 
         }
         no_rows()
     });
-    Ok(())
 }
 
 impl Draft {
@@ -115,7 +127,7 @@ impl Draft {
         let is_small = |summary: &Chunk| Footprint::of(&summary.columns) <= SUMMARY_BYTES + rows / 8;
         Ok(Self {
             rows,
-            ranks: changes(&keys)?.iter().filter(|&&starts| starts).count() as u64,
+            ranks: peer_breaks(window, &sorted)?.iter().filter(|&&starts| starts).count() as u64,
             edges: keys.take(vec![0, narrow(rows - 1)])?.trimmed()?,
             summaries: summaries.iter().flatten().all(is_small).then_some(summaries),
             stored: store.keep(sorted)?,
@@ -133,8 +145,10 @@ fn order_keys(window: &Window, chunk: &Chunk) -> Chunk {
     Chunk { rows: chunk.rows, columns: chunk.select(&Vec::from_iter(window.order_by.iter().map(|key| key.column))) }
 }
 
+/// Where no call heeds peers, they are not looked for, and each row stands alone.
 fn peer_breaks(window: &Window, sorted: &Chunk) -> Result<Vec<bool>> {
-    changes(&order_keys(window, sorted))
+    let are_heeded = window.calls.iter().any(WindowCall::heeds_peers);
+    if are_heeded { changes(&order_keys(window, sorted)) } else { Ok(vec![true; sorted.rows]) }
 }
 
 /// `None` for a call that needs none.
@@ -187,7 +201,7 @@ impl Pieces {
             peers_after: tied[tied.len() - 1].rows.end - piece.rows.end,
             ranks_before: piece.ranks_before,
         };
-        let (partition, peers) = (Arrangement::as_given(all.rows).breaks, peer_breaks(&self.window, &all)?);
+        let (partition, peers) = (one_run(all.rows), peer_breaks(&self.window, &all)?);
         let (order_by, chunk) = (&self.window.order_by[..], all.slice(own.clone()));
         let (partitions, all_peers) = (Runs::new(&partition), Runs::new(&peers));
         let rows = SortedRows { chunk: &all, order_by, partitions: &partitions, peers: &all_peers, around };
@@ -196,13 +210,14 @@ impl Pieces {
         let (own_partition, own_peers) = (Runs::new(&partition[..own.len()]), Runs::new(&own_peers));
         let own_rows = SortedRows { chunk: &chunk, partitions: &own_partition, peers: &own_peers, ..rows };
 
+        let mut frames = Frames::of(&rows);
         let answers =
             self.window.calls.iter().zip(&self.summaries).map(|(call, summaries)| match (call.frame(), summaries) {
                 (Some(frame), Some(summaries)) => {
                     let beyond = self.beyond(frame, piece, &near).map(|pieces| summaries.slice(pieces));
-                    with_summaries(call, &all, &frame.ranges(&rows)?[own.clone()], beyond)
+                    with_summaries(call, &all, &frames.ranges(frame)?[own.clone()], beyond)
                 }
-                (Some(frame), None) => call.over(&call.arguments(&all), &frame.ranges(&rows)?[own.clone()]),
+                (Some(frame), None) => call.over(&call.arguments(&all), &frames.ranges(frame)?[own.clone()]),
                 _ if matches!(call, WindowCall::Shift { .. }) => Ok(call.evaluate(&rows)?.slice(own.start, own.len())),
                 _ => call.evaluate(&own_rows),
             });

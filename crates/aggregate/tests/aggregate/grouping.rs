@@ -1,4 +1,5 @@
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use fastrand::Rng;
 use skep_aggregate::{GroupBy, Grouping, Operator, Partitioning, Resources, SortKey, Window};
@@ -42,9 +43,12 @@ impl Query {
 
     /// Returns whether anything was spilled.
     fn check(&self, table: &Table, is_tight: bool, batch_rows: usize, threads: usize) -> bool {
-        let resources = resources(is_tight, threads);
-        let grouping = Grouping::new(&table.batch.schema(), &self.group_by(table), &resources).unwrap();
-        let context = format!("{self:?} over {} rows of {:?}, tight: {is_tight}", table.rows, table.kinds);
+        self.check_in(&resources(is_tight, threads), table, batch_rows, threads)
+    }
+
+    fn check_in(&self, resources: &Arc<Resources>, table: &Table, batch_rows: usize, threads: usize) -> bool {
+        let grouping = Grouping::new(&table.batch.schema(), &self.group_by(table), resources).unwrap();
+        let context = format!("{self:?} over {} rows of {:?} in {resources:?}", table.rows, table.kinds);
         assert_same_rows(
             &read(feed(grouping, &table.batch, batch_rows, threads), threads),
             self.answer(table),
@@ -95,6 +99,34 @@ fn many_groups() {
         Table::new(vec![Kind::Int64, Kind::LongText, Kind::Dictionary], vec![scattered.clone(), rising, scattered]);
     Query { keys: vec![1], sets: None, measures: vec![Measure::Sum] }.check(&table, false, 4096, 2);
     Query { keys: vec![1, 2], sets: None, measures: vec![Measure::Digest] }.check(&table, false, 4096, 1);
+}
+
+/// As the memory grows, the rows are split and then given to the tables, only a large group is, or none is.
+#[test]
+fn lists_keep_their_order_in_any_memory() {
+    for seed in 0..48 {
+        let rng = &mut Rng::with_seed(seed);
+        let kinds =
+            vec![Kind::Int64, KINDS[rng.usize(..KINDS.len())], KINDS[usize::try_from(seed).unwrap() % KINDS.len()]];
+        let table = Table::random(rng, 4000, kinds);
+        let measures = vec![Measure::Collect(2, false), Measure::Collect(0, true), Measure::random(rng, &table, true)];
+        let resources = Resources::new([150, 400, 900][rng.usize(..3)] << 10, 1, std::env::temp_dir());
+        let query = Query { keys: (rng.usize(..2)..2).collect(), sets: None, measures };
+        query.check_in(&resources, &table, rng.usize(100..900), 1);
+    }
+}
+
+#[test]
+fn many_values_are_collected_by_several_threads() {
+    let rng = &mut Rng::with_seed(2);
+    let keys: Vec<_> = (0..70_000).map(|_| rng.i32(0..9000).checked_rem(rng.i32(0..9000))).collect();
+    let values: Vec<_> = (0..70_000).map(|_| Some(rng.i32(0..40)).filter(|&code| code > 3)).collect();
+    let table = Table::new(vec![Kind::Int64, Kind::Dictionary], vec![keys, values]);
+    // Threads take their turns in any order, which a list of the key does not show.
+    let query = Query { keys: vec![0], sets: None, measures: vec![Measure::Collect(0, false), Measure::Max(1)] };
+    query.check(&table, false, 4096, 2);
+    Query { keys: vec![0], sets: None, measures: vec![Measure::Collect(1, true)] }.check(&table, false, 4096, 1);
+    Query { keys: vec![1], sets: None, measures: vec![Measure::Collect(1, true)] }.check(&table, false, 4096, 2);
 }
 
 #[test]

@@ -5,12 +5,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, Int64Array};
-use arrow::datatypes::{DataType, Int64Type};
+use arrow::datatypes::{DataType, Field, Int64Type};
 use arrow::error::Result;
 use fastrand::Rng;
-use skep_aggregate::{Accumulator, Aggregate, AggregateFunction, Count, Distinct, MinMax, Sum};
+use skep_aggregate::{Accumulator, Aggregate, AggregateFunction, Collect, Count, Distinct, MinMax, Sum};
 
-use crate::data::Table;
+use crate::data::{Kind, Table};
 
 /// The column that every test's table has as `Int64`.
 pub const NUMBERS: usize = 0;
@@ -25,12 +25,14 @@ pub enum Measure {
     Max(usize),
     Digest,
     DigestDistinct,
+    /// A column, and whether its repeats are dropped.
+    Collect(usize, bool),
 }
 
 impl Measure {
     pub fn random(rng: &mut Rng, table: &Table, may_heed_order: bool) -> Self {
         let columns: Vec<_> = (0..rng.usize(1..=2)).map(|_| rng.usize(..table.kinds.len())).collect();
-        match rng.usize(..if may_heed_order { 11 } else { 8 }) {
+        match rng.usize(..if may_heed_order { 13 } else { 8 }) {
             0 => Self::Count(columns[1..].to_vec()),
             1 => Self::Count(columns),
             2 | 3 => Self::CountDistinct(columns),
@@ -39,7 +41,12 @@ impl Measure {
             6 => Self::Min(columns[0]),
             7 => Self::Max(columns[0]),
             8 => Self::DigestDistinct,
-            _ => Self::Digest,
+            9 | 10 => Self::Digest,
+            // A set tells apart the zeros and the NaNs that have one code.
+            _ => Self::Collect(
+                columns[0],
+                !matches!(table.kinds[columns[0]], Kind::Float32 | Kind::Float64 | Kind::List) && rng.bool(),
+            ),
         }
     }
 
@@ -61,6 +68,10 @@ impl Measure {
             Self::Max(column) => plain(Arc::new(MinMax::max(data_type(column))), &[*column]),
             Self::Digest => plain(Arc::new(Digests::default()), &[NUMBERS]),
             Self::DigestDistinct => distinct(Arc::new(Digests::default()), &[NUMBERS]),
+            Self::Collect(column, is_set) => plain(
+                Arc::new(Collect::new(Field::new_list_field(data_type(column), true).into(), *is_set)),
+                &[*column],
+            ),
         }
     }
 
@@ -86,6 +97,11 @@ impl Measure {
             Self::Min(column) => values(*column).min().map(|(_, shown)| shown.clone()),
             Self::Max(column) => values(*column).max().map(|(_, shown)| shown.clone()),
             Self::Digest | Self::DigestDistinct => Some(numbers.fold(EMPTY, |all, n| join(all, (n, 31))).0.to_string()),
+            Self::Collect(column, is_set) => {
+                let mut seen = BTreeSet::new();
+                let items = values(*column).filter(|&(code, _)| !is_set || seen.insert(code));
+                Some(format!("[{}]", Vec::from_iter(items.map(|(_, shown)| shown.as_str())).join(", ")))
+            }
         };
         answer.unwrap_or_else(|| "NULL".to_owned())
     }

@@ -54,6 +54,17 @@ fn many_rows_are_sorted_in_ranges_without_spilling() {
 }
 
 #[test]
+fn rows_that_come_in_order_or_nearly_so() {
+    for (seed, disorder, repeats) in [(0, 0, 1), (1, 0, 700), (2, 30, 1), (3, 30, 9)] {
+        let rng = &mut Rng::with_seed(seed);
+        let rising = (0..6000).map(|row| Some((row + rng.i32(0..=disorder)) / repeats)).collect();
+        let table = Table::new(vec![Kind::Int64, Kind::LongText], vec![rising, (0..6000).map(Some).collect()]);
+        assert!(check(&table, &[SortKey::ascending(0)], true, 1, &format!("seed {seed}")));
+        assert!(check(&table, &random_keys(rng, [0, 1]), true, 2, &format!("seed {seed}")));
+    }
+}
+
+#[test]
 fn a_helper_ends_when_the_rows_are_dropped() {
     let table = Table::new(vec![Kind::Int64], vec![(0..20_000).rev().map(Some).collect()]);
     let sorting = Sorting::new(&table.batch.schema(), vec![SortKey::ascending(0)], &resources(true, 1)).unwrap();

@@ -184,6 +184,23 @@ fn a_partition_too_large_for_memory_comes_in_pieces() {
 }
 
 #[test]
+fn the_rows_of_several_sinks_make_one_partition() {
+    for seed in 0..20 {
+        let rng = &mut Rng::with_seed(seed);
+        let Table { mut kinds, mut codes, .. } = random_table(rng, &[400]);
+        // No rows tie, as those of different sinks would come in any order.
+        kinds[1] = Kind::Date;
+        codes[1] = (0..400).map(|row| Some(if seed % 2 == 0 { row } else { row * 7 % 400 })).collect();
+        let table = Table::new(kinds, codes);
+        let mut case = random_case(rng, &table);
+        (case.window.partition_by, case.window.order_by) = (Vec::new(), vec![SortKey::ascending(1)]);
+        let partitioning = Partitioning::new(&table.batch.schema(), case.window.clone(), &resources(true, 3)).unwrap();
+        let batches = read(feed(partitioning.cutting_partitions(), &table.batch, rng.usize(5..80), 3), 2);
+        assert_same_rows(&batches, case.answer(), &format!("seed {seed}: {:?} over {:?}", case.window, table.kinds));
+    }
+}
+
+#[test]
 fn random_top_rows() {
     for seed in 0..80 {
         let rng = &mut Rng::with_seed(seed);
