@@ -64,18 +64,23 @@ fn item_ranges(lists: &ListArray) -> impl Iterator<Item = Range<u32>> {
     lists.value_offsets().windows(2).map(|ends| ends[0].cast_unsigned()..ends[1].cast_unsigned())
 }
 
-/// Marks each row at its first item and carries that forward, so that no branch depends on a list's length.
+/// Writes each row's number more often than most lists are long, and the next row's over the excess. So no branch
+/// depends on a short list's length.
 fn end_to_end(lists: &ListArray, needs_parents: bool) -> (UInt32Array, ArrayRef) {
+    const SHORT: usize = 8;
     let [first, end] = [0, lists.len()].map(|row| lists.value_offsets()[row].cast_unsigned() as usize);
     let mut parents = Vec::new();
     if needs_parents {
-        parents.resize(end - first + 1, 0);
-        (0..).zip(item_ranges(lists)).for_each(|(row, own)| parents[own.start as usize - first] = row);
-        parents.pop();
-        parents.iter_mut().fold(0, |before: u32, row| {
-            *row = before.max(*row);
-            *row
-        });
+        parents = vec![0; end - first + SHORT];
+        for (row, own) in (0..).zip(item_ranges(lists)) {
+            let places = &mut parents[own.start as usize - first..];
+            if own.len() <= SHORT {
+                places[..SHORT].copy_from_slice(&[row; SHORT])
+            } else {
+                places[..own.len()].fill(row)
+            }
+        }
+        parents.truncate(end - first);
     }
     (UInt32Array::from(parents), lists.values().slice(first, end - first))
 }
