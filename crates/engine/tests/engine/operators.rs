@@ -158,7 +158,7 @@ fn keys(rng: &mut Rng, count: Range<usize>) -> Vec<&'static str> {
 
 fn aggregate(rng: &mut Rng) -> String {
     let (any, other, number) = (pick(rng, &KEYS), pick(rng, &KEYS), pick(rng, &NUMBERS));
-    match rng.u8(..10) {
+    match rng.u8(..12) {
         0 => "count(*)".to_owned(),
         1 => format!("count({any})"),
         2 => format!("count(DISTINCT {any})"),
@@ -167,6 +167,7 @@ fn aggregate(rng: &mut Rng) -> String {
         5 => format!("avg({number})"),
         6 => format!("min({any})"),
         7 => format!("max({any})"),
+        8 | 9 => format!("percentile({}, {})", pick(rng, &["n", "i"]), pick(rng, &["0.5", "array(0, 0.75, 1)"])),
         _ => format!("sum({number})"),
     }
 }
@@ -272,6 +273,49 @@ fn joins() {
         let right_columns = if kind == "LEFT SEMI" { "" } else { ", r.id AS rid, r.t AS rt" };
         format!("SELECT l.id, l.s {right_columns} FROM {left} l {kind} JOIN {right} r ON {on} {more}")
     });
+}
+
+#[test]
+fn chains_of_joins() {
+    check_random(110..118, |rng| {
+        let mut table = |name: &str, tables: &[&str]| format!("{} {name}", pick(rng, tables));
+        let few = ["t", "(SELECT * FROM t WHERE id % 3 = 1)", "(SELECT * FROM t WHERE id < 99 AND b)"];
+        let (mut first, mut second) =
+            (table("f", &["t", "(SELECT * FROM t UNION ALL SELECT * FROM t)"]), table("p", &few[..2]));
+        let later = [table("q", &few), table("r", &few[1..])];
+        if rng.bool() {
+            std::mem::swap(&mut first, &mut second);
+        }
+        let kind = pick(rng, &["", "", "LEFT", "RIGHT", "FULL"]);
+        let more = pick(rng, &["", "", "AND f.i <= p.n"]);
+        format!(
+            "SELECT f.s, p.t, q.id FROM {first} {kind} JOIN {second} ON f.id = p.id + 1 {more}
+             {} JOIN {} ON {} = q.id {} JOIN {} ON {} r.id",
+            pick(rng, &["", "", "LEFT"]),
+            later[0],
+            pick(rng, &["f.id", "f.n", "p.id"]),
+            pick(rng, &["", "", "LEFT SEMI", "LEFT"]),
+            later[1],
+            pick(rng, &["f.id =", "f.id =", "f.n <=>", "q.id ="]),
+        )
+    });
+}
+
+#[test]
+fn a_join_that_drops_rows_goes_first() {
+    let fixture = Fixture::new(&mut Rng::with_seed(0), 500);
+    // The last step is listed first.
+    let kinds = |key| {
+        let query = format!(
+            "SELECT max(p.s), max(q.t) FROM t f LEFT JOIN t p ON f.n = p.id LEFT JOIN t q ON f.id = q.id
+             JOIN t r ON {key} <=> r.id WHERE r.i = 1"
+        );
+        let plan = fixture.explain(&query);
+        Vec::from_iter(plan.lines().filter(|line| line.contains("; holds the")).map(|line| line.contains("outer")))
+    };
+    assert_eq!(kinds("f.id"), [true, true, false]);
+    assert_eq!(kinds("p.id"), [true, false, true]);
+    assert_eq!(kinds("f.id + 1"), [false, true, true]);
 }
 
 #[test]

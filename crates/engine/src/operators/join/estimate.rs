@@ -1,8 +1,24 @@
-//! Guesses how many rows a plan gives, to choose the side of a join that is held in memory.
+//! Guesses how many rows a plan gives, to order joins and to choose the side that is held in memory.
 
-use datafusion::logical_expr::{FetchType, JoinType, LogicalPlan};
+use datafusion::logical_expr::utils::split_conjunction;
+use datafusion::logical_expr::{Expr, FetchType, JoinType, LogicalPlan};
 
 use crate::scan::Scan;
+
+/// Whether `plan` seems to lack keys that its tables have, so that a join with it drops rows.
+#[recursive::recursive]
+pub(super) fn is_filtered(plan: &LogicalPlan) -> bool {
+    match plan {
+        LogicalPlan::Filter(filter) => {
+            split_conjunction(&filter.predicate).iter().any(|term| !matches!(term, Expr::IsNotNull(_)))
+                || is_filtered(&filter.input)
+        }
+        LogicalPlan::Limit(_) => true,
+        LogicalPlan::Join(join) if join.join_type == JoinType::Left => is_filtered(&join.left),
+        LogicalPlan::Join(join) if matches!(join.join_type, JoinType::LeftSemi | JoinType::LeftAnti) => true,
+        _ => plan.inputs().into_iter().any(is_filtered),
+    }
+}
 
 #[recursive::recursive]
 pub(crate) fn rows(plan: &LogicalPlan) -> u64 {

@@ -5,6 +5,7 @@
 mod estimate;
 mod exec;
 mod narrowing;
+mod order;
 mod run;
 mod translate;
 
@@ -23,7 +24,7 @@ use crate::bridge::Uncompared;
 use crate::execute::{Wording, physical_expr};
 use crate::logical::extension;
 
-/// With `is_parallel` false, the left side streams, so that a small result comes in its order.
+/// With `is_parallel` false, joins stay in order and the left side streams, so that a small result comes in its order.
 pub(super) fn install(plan: LogicalPlan, is_parallel: bool) -> Result<LogicalPlan> {
     let ours = |join: &Join, needed: Option<HashSet<&Column>>| -> Result<LogicalPlan> {
         let is_needed =
@@ -36,6 +37,7 @@ pub(super) fn install(plan: LogicalPlan, is_parallel: bool) -> Result<LogicalPla
         let node = JoinStep { join: join.clone(), output, schema, builds_left };
         Ok(extension(node))
     };
+    let plan = if is_parallel { order::filters_first(plan)? } else { plan };
     let rewritten = plan.transform_down(|step| match &step {
         LogicalPlan::Join(join) => ours(join, None).map(Transformed::yes),
         LogicalPlan::Projection(Projection { expr, input, schema, .. })
