@@ -30,37 +30,40 @@ pub struct Civil {
 
 impl Civil {
     /// The day that lies `days` after 1970-01-01.
-    #[inline]
-    #[expect(clippy::cast_possible_truncation, reason = "years, months and days are far below 2^31")]
+    #[inline(always)]
+    #[expect(clippy::cast_possible_truncation, reason = "years are far below 2^31")]
     pub fn from_days(days: i32) -> Self {
-        let quarters = 4 * (i64::from(days) + EPOCH).cast_unsigned() + 3;
-        let century = quarters / DAYS_PER_ERA.cast_unsigned();
-        let quarters = (quarters % DAYS_PER_ERA.cast_unsigned()) as u32 | 3;
+        // Counted from the first day that 32 bits reach, all fits in 32 bits, where vectors can divide.
+        const FIRST: i64 = EPOCH + i32::MIN as i64;
+        const ERA: u32 = DAYS_PER_ERA as u32;
+        let count = days.abs_diff(i32::MIN);
+        let quarters = 4 * (count % ERA + (FIRST % DAYS_PER_ERA) as u32) + 3;
+        let (century, quarters) = (4 * (count / ERA) + quarters / ERA, (quarters % ERA) | 3);
         let (year, day_of_year) = (quarters / 1461, quarters % 1461 / 4);
-        let month = (5 * day_of_year + 2) / 153;
-        let day = day_of_year - (153 * month + 2) / 5 + 1;
-        let year = (100 * century.cast_signed() - 400 * ERA_SHIFT) as i32 + year.cast_signed();
+        // After Neri and Schneider: the high half is the month from March, and the low half is the part of it that has passed.
+        let months = 2141 * day_of_year + 1305;
+        let (month, day) = (months >> 16, (months & 0xffff) / 2141 + 1);
+        let year = (100 * century + year).cast_signed() + (400 * (FIRST / DAYS_PER_ERA - ERA_SHIFT)) as i32;
         if month < 10 { Self { year, month: month + 3, day } } else { Self { year: year + 1, month: month - 9, day } }
     }
 
     /// The days from 1970-01-01. The year must be above -8,000,000.
-    #[inline]
+    #[inline(always)]
+    #[expect(clippy::cast_possible_truncation, reason = "the shift is eight million")]
     pub fn days(self) -> i64 {
         let early = self.month < 3;
-        let year = (i64::from(self.year) - i64::from(early) + 400 * ERA_SHIFT).cast_unsigned();
-        let month = u64::from(if early { self.month + 9 } else { self.month - 3 });
-        let days = year * 365 + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 + u64::from(self.day);
-        days.cast_signed() - 1 - EPOCH
+        let year = self.year.cast_unsigned().wrapping_add(400 * ERA_SHIFT as u32 - u32::from(early));
+        let month = if early { self.month + 9 } else { self.month - 3 };
+        let beyond = year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5;
+        i64::from(year) * 365 + i64::from(beyond) + i64::from(self.day) - 1 - EPOCH
     }
 
     /// The number of days in this day's month.
-    #[inline]
+    #[inline(always)]
     pub fn month_length(self) -> u32 {
-        match self.month {
-            2 => 28 + u32::from(self.year % 4 == 0 && (self.year % 100 != 0 || self.year % 400 == 0)),
-            4 | 6 | 9 | 11 => 30,
-            _ => 31,
-        }
+        let is_leap = self.year & if self.year % 25 == 0 { 15 } else { 3 } == 0;
+        // Odd months are long until July, and even ones from August.
+        if self.month == 2 { 28 + u32::from(is_leap) } else { 30 + ((self.month ^ self.month >> 3) & 1) }
     }
 }
 

@@ -23,7 +23,7 @@ pub fn bucket_hashes(arrays: &[ArrayRef], types: &[HiveType], version: u8) -> Ve
 fn combine<'a>(arrays: &[ArrayRef], types: impl Iterator<Item = &'a HiveType>, rows: usize, murmur: bool) -> Vec<i32> {
     let mut hashes = vec![0; rows];
     for (array, ty) in arrays.iter().zip(types) {
-        hashes.iter_mut().zip(column(array, ty, murmur)).for_each(|(hash, next)| *hash = step(*hash, next));
+        hashes = skep_simd::map(hashes.iter().zip(&column(array, ty, murmur)), |(hash, next)| step(*hash, *next));
     }
     hashes
 }
@@ -80,21 +80,60 @@ fn each<T: ArrowPrimitiveType>(array: &dyn Array, hash: impl Fn(T::Native) -> i3
 }
 
 fn each_bytes(array: &dyn Array, hash: impl Fn(&[u8]) -> i32) -> Vec<i32> {
-    match array.as_string_view_opt() {
-        Some(strings) => strings.bytes_iter().map(hash).collect(),
-        None => array.as_binary_view().bytes_iter().map(hash).collect(),
+    let strings = array.as_string_view_opt().map(|strings| strings.clone().to_binary_view());
+    let values = strings.as_ref().unwrap_or_else(|| array.as_binary_view());
+    skep_simd::map(
+        0..values.len(),
+        #[inline(always)]
+        move |row| hash(values.value(row)),
+    )
+}
+
+/// Powers of 31, falling to 1 in the last place.
+const POWERS: [i32; 33] = {
+    let (mut powers, mut at) = ([1_i32; 33], 32);
+    while at > 0 {
+        (powers[at - 1], at) = (powers[at].wrapping_mul(31), at - 1);
+    }
+    powers
+};
+
+#[inline(always)]
+fn java_bytes(seed: i32, bytes: &[u8]) -> i32 {
+    match bytes.len() {
+        16.. => java_blocks::<16>(seed, bytes),
+        8.. => java_blocks::<8>(seed, bytes),
+        _ => bytes.iter().fold(seed, |hash, byte| step(hash, byte.cast_signed().into())),
     }
 }
 
-/// Four bytes are combined apart from the hash so far, so that they need not wait for it.
-fn java_bytes(seed: i32, bytes: &[u8]) -> i32 {
-    let fold = |start, bytes: &[u8]| bytes.iter().fold(start, |hash, byte| step(hash, byte.cast_signed().into()));
-    let (fours, rest) = bytes.as_chunks::<4>();
-    fold(fours.iter().fold(seed, |hash, four| hash.wrapping_mul(31_i32.pow(4)).wrapping_add(fold(0, four))), rest)
+/// Each byte counts by a power of 31, so those of a block need not wait for each other. The bytes that are left over
+/// are taken from the start of the first block, where the others then count for nothing.
+#[inline(always)]
+fn java_blocks<const N: usize>(seed: i32, bytes: &[u8]) -> i32 {
+    const WEIGHTS: [i32; 32] = {
+        let (mut weights, mut at) = ([0; 32], 0);
+        while at < 16 {
+            (weights[at], at) = (POWERS[17 + at], at + 1);
+        }
+        weights
+    };
+    let (odd, blocks) = bytes.as_rchunks::<N>();
+    let (mut sums, weights) = ([0_i32; N], &WEIGHTS[16 - bytes.len() % N..][..N]);
+    for ((sum, byte), weight) in sums.iter_mut().zip(&bytes[..N]).zip(weights) {
+        *sum = weight.wrapping_mul(byte.cast_signed().into());
+    }
+    let mut seed = seed.wrapping_mul(POWERS[32 - odd.len()]);
+    for block in blocks {
+        for ((sum, byte), weight) in sums.iter_mut().zip(block).zip(&WEIGHTS[16 - N..]) {
+            *sum = sum.wrapping_mul(POWERS[32 - N]).wrapping_add(weight.wrapping_mul(byte.cast_signed().into()));
+        }
+        seed = seed.wrapping_mul(POWERS[32 - N]);
+    }
+    sums.into_iter().fold(seed, i32::wrapping_add)
 }
 
 fn java_codes(array: &dyn Array, ty: &HiveType) -> Vec<i32> {
-    let bytes = |seed| each_bytes(array, |bytes| java_bytes(seed, bytes));
     match ty {
         HiveType::SmallInt => each::<Int16Type>(array, i32::from),
         HiveType::Int | HiveType::IntervalYearMonth => each::<Int32Type>(array, |value| value),
@@ -107,8 +146,14 @@ fn java_codes(array: &dyn Array, ty: &HiveType) -> Vec<i32> {
             each::<Decimal128Type>(array, |nanos| fold_long(nanos.div_euclid(NANOS) << 30 | nanos.rem_euclid(NANOS)))
         }
         HiveType::IntervalDayTime => each::<Decimal128Type>(array, interval_code),
-        HiveType::String => bytes(0),
-        _ => bytes(1),
+        _ => {
+            let seed = i32::from(*ty != HiveType::String);
+            each_bytes(
+                array,
+                #[inline(always)]
+                move |bytes| java_bytes(seed, bytes),
+            )
+        }
     }
 }
 

@@ -21,7 +21,9 @@
 
 pub mod calendar;
 mod cast;
+pub mod columns;
 pub mod decimal;
+mod digits;
 mod error;
 pub mod file;
 pub mod hash;
@@ -33,9 +35,11 @@ mod pattern;
 pub mod print;
 pub mod read;
 mod type_text;
+pub mod views;
 mod zone;
 
-pub use cast::{Mode, can_cast, cast, collect, double_to_decimal};
+pub use cast::{Mode, can_cast, cast, double_to_decimal, timestamps};
+pub use columns::collect;
 pub use error::{Error, Result};
 pub use hive_type::{Column, HiveType};
 pub use interchange::{TYPE_ANNOTATION, conform, export};

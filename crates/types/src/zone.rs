@@ -1,9 +1,10 @@
 //! Time zones by Java's names, with conversions on plain seconds.
 
 use jiff::Timestamp;
-use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
+use jiff::tz::{AmbiguousOffset, Offset, TimeZone, TimeZoneTransition};
 
 use crate::calendar::SECONDS_PER_DAY;
+use crate::columns::pack;
 
 /// Java's three-letter names that the time zone database lacks.
 const SHORT_NAMES: [(&str, &str); 25] = [
@@ -90,6 +91,32 @@ impl Zone {
     pub fn to_instant(&self, wall: i64) -> i64 {
         let offset = if wall >= self.settled_since { self.settled_offset } else { self.offset_of(wall) };
         wall.saturating_sub(offset.into())
+    }
+
+    /// [`Self::to_wall`] of each.
+    pub fn to_walls(&self, instants: &[i64]) -> Vec<i64> {
+        self.shift_all(instants, 1, Self::to_wall)
+    }
+
+    /// [`Self::to_instant`] of each.
+    pub fn to_instants(&self, walls: &[i64]) -> Vec<i64> {
+        self.shift_all(walls, -1, Self::to_instant)
+    }
+
+    /// Most times of a batch have the offset of its latest, which is then looked up once.
+    fn shift_all(&self, times: &[i64], sign: i64, shift: fn(&Self, i64) -> i64) -> Vec<i64> {
+        let latest = clamped(skep_simd::widely(|| times.iter().copied().fold(i64::MIN, i64::max)));
+        let change = |change: Option<TimeZoneTransition>, otherwise| change.map_or(otherwise, |at| at.timestamp());
+        let since = change(self.rules.preceding(clamped(latest.as_second() + 1)).next(), Timestamp::MIN);
+        let until = change(self.rules.following(latest).next(), Timestamp::MAX);
+        // Two days from a change, a wall time is as clear of it as an instant.
+        let (since, until) = (since.as_second() + 2 * SECONDS_PER_DAY, until.as_second() - 2 * SECONDS_PER_DAY);
+        let offset = sign * i64::from(self.rules.to_offset(latest).seconds());
+        let (mut shifted, flags) = skep_simd::map_checked(times.iter(), move |&time| {
+            (time.wrapping_add(offset), (since..until).contains(&time))
+        });
+        (!&pack(&flags)).set_indices().for_each(|row| shifted[row] = shift(self, times[row]));
+        shifted
     }
 
     /// The abbreviation in use at an instant, such as `CEST`, if the zone has one in letters.

@@ -5,10 +5,10 @@ mod text;
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, ArrowPrimitiveType, AsArray, PrimitiveArray, new_null_array};
-use arrow::buffer::{BooleanBuffer, NullBuffer};
+use arrow::array::{Array, ArrayRef, AsArray, new_null_array};
 use arrow::datatypes::{Date32Type, Decimal128Type};
 pub use number::double_to_decimal;
+pub use text::timestamps;
 
 use crate::print::{Printer, Style};
 use crate::{Column, Error, HiveType, Result, calendar, conform, nested};
@@ -103,34 +103,4 @@ fn refuse_lost(
 
 fn does_not_fit(value: &str, to: &HiveType) -> Error {
     Error::DoesNotFit { value: value.chars().take(80).collect(), to: to.clone() }
-}
-
-/// Builds a column of `ty` from one result for each row. Rows that are NULL in `nulls` stay so, whatever their result.
-#[inline]
-pub fn collect<T: ArrowPrimitiveType>(
-    results: impl ExactSizeIterator<Item = Option<T::Native>>,
-    nulls: Option<&NullBuffer>,
-    ty: &HiveType,
-) -> ArrayRef {
-    let rows = results.len();
-    // The bitmap is made at the first NULL, so that a clean column pays nothing for it.
-    let mut valid: Vec<u8> = Vec::new();
-    let values: Vec<_> = results
-        .enumerate()
-        .map(|(row, result)| {
-            result.unwrap_or_else(|| {
-                clear_bit(&mut valid, row, rows);
-                T::Native::default()
-            })
-        })
-        .collect();
-    let new_nulls = (!valid.is_empty()).then(|| NullBuffer::new(BooleanBuffer::new(valid.into(), 0, rows)));
-    let nulls = NullBuffer::union(nulls, new_nulls.as_ref());
-    Arc::new(PrimitiveArray::<T>::new(values.into(), nulls).with_data_type(ty.arrow()))
-}
-
-#[cold]
-fn clear_bit(valid: &mut Vec<u8>, row: usize, rows: usize) {
-    valid.resize(rows.div_ceil(8), 0xFF);
-    valid[row / 8] &= !(1 << (row % 8));
 }

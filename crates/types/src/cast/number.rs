@@ -7,8 +7,9 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, ArrowPrimitiveType, AsArray, BooleanArray, Int8Array};
 use arrow::datatypes::{Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type, Int64Type};
 
-use super::{Mode, collect};
+use super::Mode;
 use crate::calendar::{checked_timestamp, split_seconds};
+use crate::columns::{collect, compute};
 use crate::decimal::{self, EXACT_POWERS, fit, power_of_ten, rescale};
 use crate::{HiveType, parse, print};
 
@@ -26,6 +27,7 @@ trait Number: Copy {
     }
 }
 
+#[inline]
 fn within(value: i64, bits: u32) -> Option<i64> {
     matches!(value >> (bits - 1), 0 | -1).then_some(value)
 }
@@ -35,6 +37,7 @@ impl Number for i64 {
         self == 0
     }
 
+    #[inline]
     fn integer(self, bits: u32, mode: Mode) -> Option<i64> {
         if mode == Mode::Store { within(self, bits) } else { Some(self) }
     }
@@ -43,6 +46,7 @@ impl Number for i64 {
         self as f32
     }
 
+    #[inline]
     fn double(self) -> f64 {
         self as f64
     }
@@ -201,21 +205,21 @@ pub(super) fn convert(array: &dyn Array, from: &HiveType, to: &HiveType, mode: M
 #[expect(clippy::cast_possible_truncation, reason = "an explicit CAST wraps")]
 fn convert_as<T: ArrowPrimitiveType, N: Number>(
     array: &dyn Array,
-    read: impl Fn(T::Native) -> N,
+    read: impl Fn(T::Native) -> N + Copy,
     to: &HiveType,
     mode: Mode,
 ) -> ArrayRef {
-    let (values, nulls) = (array.as_primitive::<T>().values().iter().map(|value| read(*value)), array.nulls());
+    let (values, nulls) = (array.as_primitive::<T>().values().iter().map(move |value| read(*value)), array.nulls());
     match *to {
         HiveType::Boolean => {
             Arc::new(BooleanArray::new(values.map(|value| !value.is_zero()).collect(), nulls.cloned()))
         }
         HiveType::TinyInt => collect::<Int8Type>(values.map(|value| Some(value.integer(8, mode)? as i8)), nulls, to),
         HiveType::SmallInt => collect::<Int16Type>(values.map(|v| Some(v.integer(16, mode)? as i16)), nulls, to),
-        HiveType::Int => collect::<Int32Type>(values.map(|value| Some(value.integer(32, mode)? as i32)), nulls, to),
-        HiveType::BigInt => collect::<Int64Type>(values.map(|value| value.integer(64, mode)), nulls, to),
+        HiveType::Int => compute::<Int32Type, _>(values, move |value| Some(value.integer(32, mode)? as i32), nulls, to),
+        HiveType::BigInt => compute::<Int64Type, _>(values, move |value| value.integer(64, mode), nulls, to),
         HiveType::Float => collect::<Float32Type>(values.map(|value| Some(value.float())), nulls, to),
-        HiveType::Double => collect::<Float64Type>(values.map(|value| Some(value.double())), nulls, to),
+        HiveType::Double => compute::<Float64Type, _>(values, |value| Some(value.double()), nulls, to),
         HiveType::Decimal(precision, scale) => {
             collect::<Decimal128Type>(values.map(|value| fit(value.decimal(scale)?, precision)), nulls, to)
         }

@@ -9,8 +9,12 @@ use arrow::datatypes::{
 };
 use arrow::error::ArrowError;
 
-use super::{Mode, collect, does_not_fit, refuse_lost};
-use crate::{Error, HiveType, Result, parse, print};
+use super::{Mode, does_not_fit, refuse_lost};
+use crate::calendar::{SECONDS_PER_DAY, join_seconds};
+use crate::columns::{collect, mend};
+use crate::parse::column::{short_integers, usual_dates, usual_times};
+use crate::views::{INLINE, strings};
+use crate::{Error, HiveType, Result, digits, parse, print};
 
 pub(super) fn from_text(array: &ArrayRef, to: &HiveType, mode: Mode) -> Result<ArrayRef> {
     let text = array.as_string_view();
@@ -18,8 +22,8 @@ pub(super) fn from_text(array: &ArrayRef, to: &HiveType, mode: Mode) -> Result<A
         HiveType::Boolean => Arc::new(BooleanArray::from_unary(text, is_true)),
         HiveType::TinyInt => parse_each::<Int8Type>(text, to, parse::tinyint),
         HiveType::SmallInt => parse_each::<Int16Type>(text, to, parse::smallint),
-        HiveType::Int => parse_each::<Int32Type>(text, to, parse::int),
-        HiveType::BigInt => parse_each::<Int64Type>(text, to, parse::bigint),
+        HiveType::Int => parse_rest::<Int32Type>(short_integers(text), text, to, parse::int),
+        HiveType::BigInt => parse_rest::<Int64Type>(short_integers(text), text, to, parse::bigint),
         HiveType::Float => parse_each::<Float32Type>(text, to, parse::float),
         HiveType::Double => parse_each::<Float64Type>(text, to, parse::double),
         HiveType::Decimal(precision, scale) => {
@@ -28,8 +32,8 @@ pub(super) fn from_text(array: &ArrayRef, to: &HiveType, mode: Mode) -> Result<A
             let overflowed = |row| mode == Mode::Store && parse::is_decimal(parse::trim(text.value(row).as_bytes()));
             refuse_lost(array, &HiveType::String, to, parsed, overflowed)?
         }
-        HiveType::Date => parse_each::<Date32Type>(text, to, parse::date),
-        HiveType::Timestamp => parse_each::<Decimal128Type>(text, to, timestamp),
+        HiveType::Date => parse_rest::<Date32Type>(usual_days(text), text, to, parse::date),
+        HiveType::Timestamp => timestamps(text, timestamp),
         HiveType::IntervalYearMonth => parse_each::<Int32Type>(text, to, parse::interval_year_month),
         HiveType::IntervalDayTime => parse_each::<Decimal128Type>(text, to, parse::interval_day_time),
         _ => Arc::new(text.clone().to_binary_view()),
@@ -57,6 +61,33 @@ fn parse_each<T: ArrowPrimitiveType>(
     collect::<T>((0..text.len()).map(|row| parse(text.value(row).as_bytes())), text.nulls(), to)
 }
 
+/// `parse` gets only the rows that `read` has no value for.
+fn parse_rest<T: ArrowPrimitiveType>(
+    read: (Vec<T::Native>, Vec<u8>),
+    text: &StringViewArray,
+    to: &HiveType,
+    parse: impl Fn(&[u8]) -> Option<T::Native>,
+) -> ArrayRef {
+    mend::<T>(read, |row| parse(text.value(row).as_bytes()), text.nulls(), to)
+}
+
+/// Reads `yyyy-MM-dd HH:mm:ss` as a TIMESTAMP, and leaves any other text to `parse`.
+pub fn timestamps(text: &StringViewArray, parse: impl Fn(&[u8]) -> Option<i128>) -> ArrayRef {
+    let (seconds, flags) = usual_times(text);
+    let nanos = seconds.iter().map(|&seconds| join_seconds(seconds, 0)).collect();
+    parse_rest::<Decimal128Type>((nanos, flags), text, &HiveType::Timestamp, parse)
+}
+
+/// A column holds either days or times, and times do not fit in their views.
+#[expect(clippy::cast_possible_truncation, reason = "the years have four digits")]
+fn usual_days(text: &StringViewArray) -> (Vec<i32>, Vec<u8>) {
+    if text.iter().flatten().next().is_none_or(|first| first.len() <= 10) {
+        return usual_dates(text);
+    }
+    let (seconds, flags) = usual_times(text);
+    (seconds.iter().map(|seconds| seconds.div_euclid(SECONDS_PER_DAY) as i32).collect(), flags)
+}
+
 pub(super) fn to_text(array: &ArrayRef, from: &HiveType, to: &HiveType, mode: Mode) -> Result<ArrayRef> {
     let text = to_string(array, from)?;
     let (length, padded) = match *to {
@@ -82,16 +113,17 @@ fn to_string(array: &ArrayRef, from: &HiveType) -> Result<StringViewArray> {
         HiveType::Boolean => {
             Ok(array.as_boolean().iter().map(|v| v.map(|v| if v { "TRUE" } else { "FALSE" })).collect())
         }
-        HiveType::TinyInt => print_each::<Int8Type>(array, |value, out| print::integer(value.into(), out)),
-        HiveType::SmallInt => print_each::<Int16Type>(array, |value, out| print::integer(value.into(), out)),
-        HiveType::Int => print_each::<Int32Type>(array, |value, out| print::integer(value.into(), out)),
-        HiveType::BigInt => print_each::<Int64Type>(array, print::integer),
+        HiveType::TinyInt => print_integers::<Int8Type>(array),
+        HiveType::SmallInt => print_integers::<Int16Type>(array),
+        HiveType::Int => print_integers::<Int32Type>(array),
+        HiveType::BigInt => print_integers::<Int64Type>(array),
         HiveType::Float => print_each::<Float32Type>(array, print::float),
         HiveType::Double => print_each::<Float64Type>(array, print::double),
         HiveType::Decimal(_, scale) => {
             print_each::<Decimal128Type>(array, |v, out| print::trimmed_decimal(v, scale, out))
         }
-        HiveType::Date => print_each::<Date32Type>(array, print::date),
+        HiveType::Date => digits::dates(array.as_primitive::<Date32Type>().values(), array.nulls())
+            .map_or_else(|| print_each::<Date32Type>(array, print::date), Ok),
         HiveType::Timestamp => print_each::<Decimal128Type>(array, print::timestamp),
         HiveType::IntervalYearMonth => print_each::<Int32Type>(array, print::interval_year_month),
         HiveType::IntervalDayTime => print_each::<Decimal128Type>(array, print::interval_day_time),
@@ -104,12 +136,16 @@ fn to_string(array: &ArrayRef, from: &HiveType) -> Result<StringViewArray> {
     }
 }
 
-/// A run of one value, as the days of a log are, is printed once. `print` must write ASCII.
+fn print_integers<T: ArrowPrimitiveType<Native: Into<i64>>>(array: &dyn Array) -> Result<StringViewArray> {
+    digits::short_integers(array.as_primitive::<T>().values(), array.nulls())
+        .map_or_else(|| print_each::<T>(array, |value, out| print::integer(value.into(), out)), Ok)
+}
+
+/// A run of one value, as the times of a log are, is printed once. `print` must write ASCII.
 fn print_each<T: ArrowPrimitiveType>(
     array: &dyn Array,
     print: impl Fn(T::Native, &mut Vec<u8>),
 ) -> Result<StringViewArray> {
-    const INLINE: usize = 12;
     let (mut bytes, mut views) = (Vec::new(), Vec::with_capacity(array.len()));
     let (mut previous, mut view) = (None, 0);
     for &value in array.as_primitive::<T>().values() {
@@ -126,7 +162,5 @@ fn print_each<T: ArrowPrimitiveType>(
     }
     let buffers = if bytes.is_empty() { Vec::new() } else { vec![bytes.into()] };
     // SAFETY: each view is inline or points at its own bytes in the one buffer, and the printers write only ASCII.
-    let text = unsafe { StringViewArray::new_unchecked(views.into(), buffers, array.nulls().cloned()) };
-    debug_assert!(text.to_data().validate_full().is_ok());
-    Ok(text)
+    Ok(unsafe { strings(views, buffers, array.nulls().cloned()) })
 }

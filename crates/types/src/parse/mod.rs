@@ -2,9 +2,11 @@
 //!
 //! Each parser tries the form that logs are full of first, and keeps the rest of Hive's grammar out of line.
 
+pub(crate) mod column;
 mod number;
 mod time;
 
+pub use column::usual_times;
 pub use number::{bigint, decimal, double, float, int, is_decimal, plain_digits, smallint, tinyint};
 pub use time::{date, date_prefix, interval_day_time, interval_year_month, time_of_day, timestamp, timestamp_prefix};
 

@@ -3,18 +3,22 @@
 use super::{split_digits, split_sign, trim};
 use crate::decimal::{EXACT_POWERS, fit, power_of_ten, rescale};
 
-const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
+pub(super) const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
 
 /// The value of eight digits held in one word, the first in the lowest byte.
 #[inline]
 fn eight_digits(word: u64) -> Option<u64> {
-    let digits = word ^ ZEROS;
-    if (digits.wrapping_add(0x7676_7676_7676_7676) | digits) & 0x8080_8080_8080_8080 != 0 {
-        return None;
-    }
+    let (value, is_number) = value_of_eight(word ^ ZEROS);
+    is_number.then_some(value)
+}
+
+/// The number that has the bytes of `digits` for its digits, and whether all those are below ten.
+#[inline(always)]
+pub(super) fn value_of_eight(digits: u64) -> (u64, bool) {
     let pairs = (digits.wrapping_mul(10 << 8 | 1) >> 8) & 0x00FF_00FF_00FF_00FF;
     let quads = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_FFFF_0000_FFFF;
-    Some(quads.wrapping_mul(10_000 << 32 | 1) >> 32)
+    let faults = (digits.wrapping_add(0x7676_7676_7676_7676) | digits) & 0x8080_8080_8080_8080;
+    (quads.wrapping_mul(10_000 << 32 | 1) >> 32, faults == 0)
 }
 
 /// One to eight bytes at the top of a word, after leading zeros. Overlapping loads spare a loop, whose

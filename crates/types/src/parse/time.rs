@@ -7,10 +7,19 @@ use crate::calendar::{Civil, SECONDS_PER_DAY, checked_date, checked_timestamp, j
 /// the two digits at `i`.
 #[inline]
 fn digit_pairs(text: &[u8], template: [u8; 8]) -> Option<[u32; 8]> {
-    let digits = u64::from_le_bytes(*text.first_chunk()?) ^ u64::from_le_bytes(template);
-    let limits = u64::from_le_bytes(template.map(|byte| if byte == b'0' { 0x76 } else { 0x7F }));
-    let valid = (digits.wrapping_add(limits) | digits) & 0x8080_8080_8080_8080 == 0;
-    valid.then(|| (digits * 10 + (digits >> 8)).to_le_bytes().map(u32::from))
+    let (pairs, is_shaped) = pairs_in(u64::from_le_bytes(*text.first_chunk()?), template);
+    is_shaped.then(|| pairs.to_le_bytes().map(u32::from))
+}
+
+/// The bytes of [`digit_pairs`] in a word, and whether `text` is laid out as `template`.
+#[inline(always)]
+pub(super) fn pairs_in(text: u64, template: [u8; 8]) -> (u64, bool) {
+    let (digits, mut limits) = (text ^ u64::from_le_bytes(template), template);
+    for limit in &mut limits {
+        *limit = if *limit == b'0' { 0x76 } else { 0x7F };
+    }
+    let faults = (digits.wrapping_add(u64::from_le_bytes(limits)) | digits) & 0x8080_8080_8080_8080;
+    (digits.wrapping_mul(10).wrapping_add(digits >> 8), faults == 0)
 }
 
 /// The days of the `yyyy-MM-dd` at the start of the text.

@@ -2,10 +2,16 @@
 //!
 //! It takes only text of just the pattern's shape with every field in range, and leaves the rest to the general code.
 
+use arrow::array::StringViewArray;
+use arrow::buffer::NullBuffer;
+use skep_simd::map;
+
 use super::write::Time;
 use super::{Item, ParsedTime};
-use crate::calendar::{Civil, MONTHS, SECONDS_PER_DAY};
+use crate::calendar::{Civil, FIRST_DAY, LAST_DAY, MONTHS, SECONDS_PER_DAY};
+use crate::digits::{self, civil_bytes, pair_digits};
 use crate::print::two_digits;
+use crate::views::end_to_end;
 
 const WORD: usize = 8;
 
@@ -139,6 +145,58 @@ impl Layout {
         }
         Some(())
     }
+
+    pub(super) fn write_all(&self, seconds: &[i64], nulls: Option<&NullBuffer>) -> Option<StringViewArray> {
+        /// The bytes that are written for each row. The next row overwrites those past the pattern's end.
+        const SLOT: usize = 32;
+        let (places, width) = (&self.places, self.template.len());
+        let is_plain = places.month_name.or(places.offset).or(places.milli).is_none();
+        if !is_plain || !(1..SLOT).contains(&width) || i32::try_from(seconds.len() * width).is_err() {
+            return None;
+        }
+        let mut template = [0; SLOT];
+        template[..width].copy_from_slice(self.template.as_bytes());
+        let place = |place: Option<usize>| place.unwrap_or(width) % SLOT;
+        let (year_at, pairs_at) =
+            (place(places.year), [places.month, places.day, places.hour, places.minute].map(place));
+        let (second_at, mut bytes) = (place(places.second), vec![0; seconds.len() * width + 2 * SLOT]);
+        for (row, &[year, date, clock, second]) in time_digits(seconds)?.iter().enumerate() {
+            let text = bytes[row * width..].first_chunk_mut::<{ SLOT + 4 }>()?;
+            text[..SLOT].copy_from_slice(&template);
+            text[year_at..][..4].copy_from_slice(&year.to_le_bytes());
+            for (at, pair) in pairs_at.into_iter().zip([date, date >> 16, clock, clock >> 16]) {
+                text[at % SLOT..][..2].copy_from_slice(&pair.to_le_bytes()[..2]);
+            }
+            text[second_at..][..2].copy_from_slice(&second.to_le_bytes()[..2]);
+        }
+        let step = u32::try_from(width).ok()?;
+        let offsets = map(0..u32::try_from(seconds.len() + 1).ok()?, move |row| row * step);
+        // SAFETY: each row's bytes are the template, with ASCII digits in the place of ASCII zeros.
+        Some(unsafe { end_to_end(bytes, &offsets, nulls.cloned()) })
+    }
+}
+
+/// The digits `yyyy`, `MMdd`, `HHmm` and `ss` of each time, if all lie in the years 1 to 9999.
+#[expect(clippy::cast_possible_truncation, reason = "the range is checked first")]
+fn time_digits(seconds: &[i64]) -> Option<Vec<[u32; 4]>> {
+    const YEARS: std::ops::Range<i64> = FIRST_DAY as i64 * SECONDS_PER_DAY..(LAST_DAY as i64 + 1) * SECONDS_PER_DAY;
+    digits::all(seconds, |seconds| YEARS.contains(&seconds)).then(|| {
+        // 86,400 is 2^7 × 675, and shifting first keeps the division in 32 bits.
+        let days =
+            map(seconds.iter(), |seconds| (((seconds - YEARS.start) >> 7) as u32 / 675).cast_signed() + FIRST_DAY);
+        let clocks = map(seconds.iter().zip(&days), |(&seconds, day)| {
+            let second = (seconds as u32).wrapping_sub(day.cast_unsigned().wrapping_mul(86_400));
+            (second / 3600) | (second / 60 % 60) << 8 | (second % 60) << 16
+        });
+        map(
+            civil_bytes(&days).iter().zip(&clocks),
+            #[inline(always)]
+            |(&date, &clock)| {
+                let ([year, date], [clock, second]) = (pair_digits(date), pair_digits(clock));
+                [year, date, clock, second]
+            },
+        )
+    })
 }
 
 impl Places {

@@ -4,6 +4,9 @@ mod fixed;
 mod read;
 mod write;
 
+use arrow::array::StringViewArray;
+use arrow::buffer::NullBuffer;
+
 use crate::{Error, Result, Zone};
 
 /// A compiled pattern such as `dd/MMM/yyyy:HH:mm:ss Z`.
@@ -71,6 +74,12 @@ impl DatePattern {
             write::write(&self.items, &time, zone, out);
         }
         Some(())
+    }
+
+    /// Writes a column of wall times at once, if the pattern has only numbers from the year to the second, at fixed
+    /// places, and all the times lie in the years 1 to 9999.
+    pub fn write_all(&self, seconds: &[i64], nulls: Option<&NullBuffer>) -> Option<StringViewArray> {
+        self.fixed.as_ref()?.write_all(seconds, nulls)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Properties of the parsers, printers and conversions. Hive's answers for particular values are conformance cases.
 #![cfg(test)]
 
+mod columns;
 mod interchange;
 mod lines;
 mod numbers;
