@@ -2,6 +2,7 @@
 
 mod decimal;
 
+use arrow::array::ArrowNativeTypeOp;
 use arrow::datatypes::{Decimal128Type, Float32Type, Float64Type, Int32Type, Int64Type};
 use skep_types::HiveType;
 
@@ -104,14 +105,20 @@ fn arithmetic(call: &Call, operator: Operator) -> Result<Scalar> {
 
 fn integers(call: &Call, ty: HiveType, operator: Operator) -> Scalar {
     let pair = [ty.clone(), ty.clone()];
-    if let (HiveType::Int, Operator::Remainder | Operator::Modulo) = (&ty, operator)
-        && let Some(divisor @ 2..) = call.constant_integer(1).and_then(|divisor| u32::try_from(divisor).ok())
-    {
-        return by_constant(divisor, operator == Operator::Modulo);
+    if let (Operator::Remainder | Operator::Modulo, Some(divisor @ 2..)) = (operator, call.constant_integer(1)) {
+        match (&ty, i32::try_from(divisor)) {
+            (HiveType::Int, Ok(divisor)) => return int_remainder(divisor, operator == Operator::Modulo),
+            (HiveType::BigInt, _) => return bigint_remainder(divisor, operator == Operator::Modulo),
+            _ => {}
+        }
     }
     with_integer!(ty, T => match operator {
-        Operator::Add => Scalar::binary::<T, T, T>(pair, ty, |a, b| a.checked_add(b)).refusing_overflow(call.name),
-        Operator::Subtract => Scalar::binary::<T, T, T>(pair, ty, |a, b| a.checked_sub(b)).refusing_overflow(call.name),
+        Operator::Add => Scalar::binary::<T, T, T>(pair, ty, sum).refusing_overflow(call.name),
+        Operator::Subtract => Scalar::binary::<T, T, T>(pair, ty, difference).refusing_overflow(call.name),
+        Operator::Multiply if ty == HiveType::Int => {
+            let product = |a, b| (i64::from(a) * i64::from(b)).try_into().ok();
+            Scalar::binary::<Int32Type, Int32Type, Int32Type>(pair, ty, product).refusing_overflow(call.name)
+        }
         Operator::Multiply => Scalar::binary::<T, T, T>(pair, ty, |a, b| a.checked_mul(b)).refusing_overflow(call.name),
         _ => Scalar::binary::<T, T, T>(pair, ty, move |a, b| {
             let rest = (b != 0).then(|| a.wrapping_rem(b))?;
@@ -120,21 +127,51 @@ fn integers(call: &Call, ty: HiveType, operator: Operator) -> Scalar {
     })
 }
 
-/// A remainder of INTs by two multiplications, after Lemire, Kaser and Kurz, in place of a division.
-#[expect(clippy::cast_possible_truncation, reason = "a remainder is below its divisor")]
-fn by_constant(divisor: u32, is_modulo: bool) -> Scalar {
-    let (inverse, lift) = (u64::MAX / u64::from(divisor) + 1, if is_modulo { divisor.cast_signed() } else { 0 });
-    Scalar::binary::<Int32Type, Int32Type, Int32Type>([HiveType::Int, HiveType::Int], HiveType::Int, move |a, _| {
-        let size = ((u128::from(inverse.wrapping_mul(a.unsigned_abs().into())) * u128::from(divisor)) >> 64) as i32;
-        let rest = (size ^ (a >> 31)) - (a >> 31);
-        Some(rest + (lift & (rest >> 31)))
-    })
+/// `checked_add`, in a form that vectors can compute.
+#[inline(always)]
+pub(crate) fn sum<T: ArrowNativeTypeOp>(a: T, b: T) -> Option<T> {
+    let sum = a.add_wrapping(b);
+    ((sum < a) == (b < T::ZERO)).then_some(sum)
 }
+
+/// `checked_sub`, in a form that vectors can compute.
+#[inline(always)]
+pub(crate) fn difference<T: ArrowNativeTypeOp>(a: T, b: T) -> Option<T> {
+    let difference = a.sub_wrapping(b);
+    ((difference > a) == (b < T::ZERO)).then_some(difference)
+}
+
+/// The remainder by a constant above one. The quotient comes from a multiplication, after Granlund and Montgomery.
+macro_rules! remainder {
+    ($name:ident, $T:ty, $ty:expr, $signed:ident, $unsigned:ident, $wide:ident) => {
+        #[expect(clippy::cast_possible_truncation, reason = "the inverse and the quotient fit")]
+        fn $name(divisor: $signed, is_modulo: bool) -> Scalar {
+            const SIGN: u32 = $signed::BITS - 1;
+            let (lift, divisor) = (if is_modulo { divisor } else { 0 }, divisor.cast_unsigned());
+            let shift = SIGN + (divisor - 1).ilog2() + 1;
+            let inverse = $wide::div_ceil(1 << shift, divisor.into()) as $unsigned;
+            let remainder = Scalar::unary::<$T, $T>(
+                $ty,
+                $ty,
+                #[inline(always)]
+                move |a| {
+                    let quotient = (($wide::from(a.unsigned_abs()) * $wide::from(inverse)) >> shift) as $unsigned;
+                    let size = (a.unsigned_abs() - quotient * divisor).cast_signed();
+                    let rest = (size ^ (a >> SIGN)) - (a >> SIGN);
+                    Some(rest + (lift & (rest >> SIGN)))
+                },
+            );
+            remainder.ignoring($ty)
+        }
+    };
+}
+remainder!(int_remainder, Int32Type, HiveType::Int, i32, u32, u64);
+remainder!(bigint_remainder, Int64Type, HiveType::BigInt, i64, u64, u128);
 
 macro_rules! reals {
     ($name:ident, $T:ty, $native:ident, $ty:expr) => {
         fn $name(operator: Operator) -> Scalar {
-            fn of(f: impl Fn($native, $native) -> Option<$native> + Send + Sync + 'static) -> Scalar {
+            fn of(f: impl Fn($native, $native) -> Option<$native> + Copy + Send + Sync + 'static) -> Scalar {
                 // x86 makes NaNs with the sign bit set, which Arrow would sort below all numbers.
                 Scalar::binary::<$T, $T, $T>([$ty, $ty], $ty, move |a, b| {
                     f(a, b).map(|x| if x.is_nan() { $native::NAN } else { x })
@@ -190,7 +227,7 @@ fn negative(call: &Call) -> Result<Scalar> {
     })
 }
 
-fn bitwise(call: &Call, f: impl Fn(i64, i64) -> i64 + Send + Sync + 'static) -> Result<Scalar> {
+fn bitwise(call: &Call, f: impl Fn(i64, i64) -> i64 + Copy + Send + Sync + 'static) -> Result<Scalar> {
     call.arity(2..=2)?;
     let returns = wider_number(&integer_type(call, 0)?, &integer_type(call, 1)?);
     let wide = [HiveType::BigInt, HiveType::BigInt];

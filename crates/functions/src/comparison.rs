@@ -4,8 +4,9 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray};
-use arrow::datatypes::{Decimal128Type, Float32Type, Float64Type};
+use arrow::array::{Array, ArrayRef, ArrowNativeTypeOp, ArrowPrimitiveType, AsArray, BooleanArray};
+use arrow::datatypes::{DataType, Date32Type, Decimal128Type, Float32Type, Float64Type, Int32Type, Int64Type};
+use skep_types::columns::pack;
 use skep_types::{HiveType, Mode, collect, parse};
 
 use crate::coercion::comparison_type;
@@ -34,6 +35,44 @@ pub fn comparison_keys(sides: &[Argument]) -> Result<Vec<Option<Scalar>>> {
     let key = |ty: &HiveType| if is_exact && ty.is_text() { Ok(Some(exact_key(ty))) } else { plain_key(ty, &key_type) };
     let keys = sides.iter().map(|side| key(&side.ty)).collect::<Result<Vec<_>>>()?;
     Ok(only_column.and_then(|(index, _)| in_type_of_column(index, sides, &keys, &key_type)).unwrap_or(keys))
+}
+
+/// How a value is compared with a constant.
+#[derive(Clone, Copy, Debug)]
+pub struct Comparison {
+    /// Whether a value below the constant passes.
+    pub less: bool,
+    /// Whether the constant itself passes.
+    pub equal: bool,
+    /// Whether a value above the constant passes.
+    pub greater: bool,
+}
+
+/// The call that compares a key with `constant`, a key of the same type, and does not read its second argument.
+///
+/// `None` for NULL, and for the types that are no quicker to compare this way than by Arrow.
+pub fn compare_with(comparison: Comparison, constant: &dyn Array) -> Option<Scalar> {
+    fn of<T: ArrowPrimitiveType>(
+        ty: HiveType,
+        Comparison { less, equal, greater }: Comparison,
+        constant: &dyn Array,
+    ) -> Option<Scalar> {
+        let constant = constant.as_primitive::<T>().iter().next()??;
+        let test = Scalar::of_column(ty.clone(), HiveType::Boolean, move |array| {
+            let flags = skep_simd::map(array.as_primitive::<T>().values().iter(), move |value| {
+                u8::from(less & value.is_lt(constant) | equal & value.is_eq(constant) | greater & value.is_gt(constant))
+            });
+            Ok(Arc::new(BooleanArray::new(pack(&flags), array.nulls().cloned())))
+        });
+        Some(test.ignoring(ty))
+    }
+    match constant.data_type() {
+        DataType::Int32 => of::<Int32Type>(HiveType::Int, comparison, constant),
+        DataType::Int64 => of::<Int64Type>(HiveType::BigInt, comparison, constant),
+        DataType::Date32 => of::<Date32Type>(HiveType::Date, comparison, constant),
+        DataType::Float64 => of::<Float64Type>(HiveType::Double, comparison, constant),
+        _ => None,
+    }
 }
 
 fn all_are(sides: &[Argument], test: fn(&HiveType) -> bool) -> bool {

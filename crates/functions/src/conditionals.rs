@@ -8,6 +8,7 @@ use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, NullArray};
 use arrow::compute::kernels::{cmp, zip::zip};
 use arrow::compute::{is_not_null, is_null, nullif};
 pub use choose::choose;
+pub(crate) use choose::overlay;
 use skep_types::HiveType;
 
 use crate::coercion::comparison_type;

@@ -14,6 +14,7 @@ use skep_types::HiveType;
 use skep_types::calendar::{Civil, iso_week, weekday};
 
 use crate::Scalar;
+use crate::arithmetic::{difference, sum};
 use crate::function::Builtin;
 use crate::kernel::Date;
 
@@ -59,7 +60,11 @@ pub(crate) static FUNCTIONS: &[Builtin] = &[
     ),
     Builtin::scalar("year", "year(date)", "The year, or an interval's years.", fields::year),
     Builtin::scalar("quarter", "quarter(date)", "The quarter, 1 to 4.", |call| {
-        date_field(call, |days| Civil::from_days(days).month.div_ceil(3))
+        date_field(
+            call,
+            #[inline(always)]
+            |days| Civil::from_days(days).month.div_ceil(3),
+        )
     }),
     Builtin::scalar("month", "month(date)", "The month, 1 to 12, or an interval's months.", fields::month),
     Builtin::scalar("weekofyear", "weekofyear(date)", "The ISO week, 1 to 53.", |call| date_field(call, iso_week)),
@@ -72,10 +77,10 @@ pub(crate) static FUNCTIONS: &[Builtin] = &[
     Builtin::scalar("minute", "minute(time)", "The minute, 0 to 59.", clock_field::<60, 60>),
     Builtin::scalar("second", "second(time)", "The whole second, 0 to 59.", clock_field::<1, 60>),
     Builtin::scalar("date_add", "date_add(date, days)", "The DATE so many days later.", |call| {
-        calendar::add_days(call, i32::checked_add)
+        calendar::add_days(call, sum)
     }),
     Builtin::scalar("date_sub", "date_sub(date, days)", "The DATE so many days earlier.", |call| {
-        calendar::add_days(call, i32::checked_sub)
+        calendar::add_days(call, difference)
     }),
     Builtin::scalar("datediff", "datediff(end, start)", "The days from one date to another.", calendar::datediff),
     Builtin::scalar(

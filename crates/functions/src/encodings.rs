@@ -3,14 +3,14 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
+use arrow::array::AsArray;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use skep_dictionary::padded;
 use skep_text::Charset;
 use skep_types::{HiveType, parse};
 
 use crate::function::Builtin;
-use crate::kernel::{BLOCK, Binary, Piece, Text};
+use crate::kernel::{Binary, Inputs, Joined, Pieces, Text};
 use crate::{Call, Error, Result, Scalar};
 
 pub(crate) static FUNCTIONS: &[Builtin] = &[
@@ -57,24 +57,10 @@ fn hex(call: &Call) -> Result<Scalar> {
         ty if ty.is_integer() => {
             call.map_text::<i64>(|value, out| write!(out, "{value:X}").ok().map(|()| out.as_str()))
         }
-        _ => call.build_text::<Piece>(|text, out| {
-            for at in (0..text.len()).step_by(BLOCK / 2) {
-                out.append_ascii(upper_hex(padded(&text.onward()[at..])), BLOCK.min(2 * (text.len() - at)));
-            }
-            out.end();
-            Ok(())
-        }),
+        _ => Ok(Scalar::of_column(Text::parameters(call)?.remove(0), HiveType::String, |texts| {
+            Ok(Joined::of(&Pieces::new(texts.as_string_view()))?.in_hex()?.finish(texts.nulls().cloned()))
+        })),
     }
-}
-
-#[inline(always)]
-fn upper_hex(bytes: [u8; BLOCK / 2]) -> [u8; BLOCK] {
-    let mut halves = [0; BLOCK];
-    for (pair, byte) in halves.as_chunks_mut().0.iter_mut().zip(bytes) {
-        *pair = (u16::from(byte >> 4) | u16::from(byte & 15) << 8).to_le_bytes();
-    }
-    halves.iter_mut().for_each(|half| *half += if *half < 10 { b'0' } else { b'A' - 10 });
-    halves
 }
 
 fn unhex(call: &Call) -> Result<Scalar> {

@@ -135,7 +135,7 @@ pub(crate) fn constant_names<'a>(call: &Call<'a>) -> Result<Vec<Option<&'a str>>
     (1..call.arity(2..)?).map(name).collect()
 }
 
-fn tuple_columns(count: usize) -> Vec<Column> {
+pub(crate) fn tuple_columns(count: usize) -> Vec<Column> {
     (0..count).map(|index| Column::new(format!("c{index}"), HiveType::String)).collect()
 }
 

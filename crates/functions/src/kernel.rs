@@ -3,29 +3,44 @@
 //! [`Call::map`] and its kin check a call against a list of [`Input`] types, ask the binder for Hive's implicit
 //! conversions, and run the closure over each row in which no argument is NULL. [`Scalar::new`] takes a closure over
 //! whole arrays instead.
+//!
+//! The busiest built-ins put a quicker kernel in front of that plain one, for the batches or rows that suit it:
+//!
+//! - `columns` runs a closure over numbers with vector instructions.
+//! - `pieces` works on the views and buffers of a column of ASCII, and `joined` puts strings together.
+//! - `tile` searches 128 short strings at once, and `tiles` takes a column through it.
 
 mod arguments;
 mod columns;
 mod inputs;
+mod joined;
 mod maps;
 mod memo;
 mod null_rows;
 mod piece;
+mod pieces;
+mod starts;
 mod text_builder;
+pub(crate) mod tile;
+mod tiles;
 
 use std::fmt;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, UInt32Array};
+use arrow::array::{Array, ArrayRef, AsArray, UInt32Array};
 use arrow::compute::take;
 use skep_types::HiveType;
+use skep_types::views::strings;
 
 pub use arguments::Call;
 pub(crate) use columns::any_null;
 pub use inputs::{Binary, Date, Decimal, Input, Inputs, Output, Text, Timestamp, columns};
+pub(crate) use joined::Joined;
 pub(crate) use piece::{BLOCK, Needle, Piece};
+pub(crate) use pieces::{Pieces, in_later_buffer};
 pub use text_builder::TextBuilder;
-pub(crate) use text_builder::check_length;
+pub(crate) use text_builder::{check_batch, check_length};
+pub(crate) use tiles::{Cuts, Tiles};
 
 use crate::{Kernel, Result, Scalar, Value};
 
@@ -71,6 +86,13 @@ impl Scalar {
         let kernel = self.kernel;
         Self::new(self.parameters, self.returns, move |arguments, rows| memo::evaluate(&*kernel, arguments, rows))
     }
+
+    /// Computes each day between a batch's first and last once, where those are few. The first argument is a DATE,
+    /// NULL gives NULL, and no day may fail.
+    pub(crate) fn tabulated(self) -> Self {
+        let kernel = self.kernel;
+        Self::new(self.parameters, self.returns, move |arguments, rows| memo::by_day(&*kernel, arguments, rows))
+    }
 }
 
 impl Value {
@@ -93,6 +115,13 @@ impl Value {
     /// An array of `rows` values, in which a constant is repeated.
     pub fn to_rows(&self, rows: usize) -> Result<ArrayRef> {
         match self {
+            Self::Constant(array)
+                if let Some(text) = array.as_string_view_opt()
+                    && text.is_valid(0) =>
+            {
+                // SAFETY: the view is that of a string array with these buffers.
+                Ok(Arc::new(unsafe { strings(vec![text.views()[0]; rows], text.data_buffers().to_vec(), None) }))
+            }
             Self::Constant(array) if array.len() != rows => Ok(take(array, &UInt32Array::from_value(0, rows), None)?),
             _ => Ok(Arc::clone(self.array())),
         }

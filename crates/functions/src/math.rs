@@ -15,6 +15,7 @@ pub(crate) use round::{Rounding, round_double};
 
 use crate::arithmetic::number_type;
 use crate::function::Builtin;
+use crate::kernel::Inputs;
 use crate::{Call, Error, Result, Scalar, dates};
 
 pub(crate) static FUNCTIONS: &[Builtin] = &[
@@ -107,20 +108,22 @@ pub(crate) static FUNCTIONS: &[Builtin] = &[
 ];
 
 /// One NaN for all, so that it sorts and groups as one value.
+#[inline(always)]
 fn canonical(x: f64) -> f64 {
     if x.is_nan() { f64::NAN } else { x }
 }
 
-fn real(call: &Call, f: fn(f64) -> Option<f64>) -> Result<Scalar> {
-    call.map::<f64, f64>(move |x| f(x).map(canonical))
+fn real(call: &Call, f: impl Fn(f64) -> Option<f64> + Copy + Send + Sync + 'static) -> Result<Scalar> {
+    let parameter = f64::parameters(call)?.remove(0);
+    Ok(Scalar::unary::<Float64Type, Float64Type>(parameter, HiveType::Double, move |x| f(x).map(canonical)))
 }
 
 fn total(call: &Call, f: fn(f64) -> f64) -> Result<Scalar> {
-    call.map::<f64, f64>(move |x| Some(canonical(f(x))))
+    real(call, move |x| Some(f(x)))
 }
 
 fn logarithm(call: &Call, ln_of_base: f64) -> Result<Scalar> {
-    call.map::<f64, f64>(move |x| if x <= 0.0 { None } else { Some(x.ln() / ln_of_base) })
+    real(call, move |x| if x <= 0.0 { None } else { Some(x.ln() / ln_of_base) })
 }
 
 fn log(call: &Call) -> Result<Scalar> {

@@ -1,16 +1,24 @@
 //! Functions of Java's regular expressions.
 
 mod pattern;
+mod picks;
+mod replace;
 mod replacement;
 mod simple;
+mod tiled;
 
+use arrow::array::ArrayRef;
 use skep_types::HiveType;
 
 use crate::collections::{Lists, map_of};
 use crate::function::Builtin;
-use crate::kernel::{BLOCK, Inputs, Piece, Text, TextBuilder, check_length, columns};
+use crate::kernel::tile::{each, first, update};
+use crate::kernel::{BLOCK, Cuts, Inputs, Piece, Text, TextBuilder, Tiles, check_length, columns};
 use crate::{Call, Error, Result, Scalar};
 use pattern::{Pattern, Patterns};
+pub use picks::{split_item, str_to_map_value};
+use simple::Simple;
+use tiled::Matcher;
 
 pub(crate) static FUNCTIONS: &[Builtin] = &[
     Builtin::scalar("rlike", "text RLIKE regex", "Whether the regex matches anywhere in the text.", rlike)
@@ -38,15 +46,21 @@ pub(crate) static FUNCTIONS: &[Builtin] = &[
 
 fn rlike(call: &Call) -> Result<Scalar> {
     let patterns = Patterns::new(call.constant_text(1))?;
+    let simple = patterns.for_tiles();
     let scalar = call.try_map::<(Piece, Text), bool>(move |(text, regex)| {
         // In Hive the empty regex matches nothing.
         patterns.with(regex, |pattern| Ok(Some(!regex.is_empty() && pattern.on(text).is_match()?)))
     })?;
-    Ok(scalar.memoized())
+    let Some(simple) = simple else { return Ok(scalar.memoized()) };
+    Ok(scalar.memoized().tiled(move |tiles| {
+        let mut matcher = Matcher::new(&simple);
+        Ok(tiles.truths(|tile| matcher.starts(tile)))
+    }))
 }
 
 fn regexp_extract(call: &Call) -> Result<Scalar> {
     let patterns = Patterns::new(call.constant_text(1))?;
+    let simple = patterns.for_tiles();
     let scalar = match call.arity(2..=3)? {
         2 => call.build_text::<(Piece, Text)>(move |(text, regex), out| {
             patterns.with(regex, |pattern| extract(pattern, text, 1, out))
@@ -55,7 +69,24 @@ fn regexp_extract(call: &Call) -> Result<Scalar> {
             patterns.with(regex, |pattern| extract(pattern, text, group, out))
         }),
     };
-    Ok(scalar?.memoized())
+    let group = if call.arguments.len() == 2 { Some(1) } else { call.constant_integer(2) };
+    Ok(match (simple, group.and_then(|group| usize::try_from(group).ok())) {
+        (Some(simple), Some(group)) if group <= simple.groups => {
+            scalar?.memoized().tiled(move |tiles| Ok(extract_in_tiles(&simple, group, tiles)))
+        }
+        _ => scalar?.memoized(),
+    })
+}
+
+fn extract_in_tiles(pattern: &Simple, group: usize, tiles: &mut Tiles) -> ArrayRef {
+    let mut matcher = Matcher::new(pattern);
+    tiles.part(|tile| {
+        let mut ends = matcher.starts(tile);
+        update(&mut ends, |_, starts| first(starts));
+        let starts = matcher.follow(&mut ends, group);
+        // No match gives the empty string.
+        Cuts { starts: each(|row| starts[row].max(1)), ends: each(|row| ends[row].max(1)) }
+    })
 }
 
 fn extract(pattern: &Pattern, text: Piece, group: i32, out: &mut TextBuilder) -> Result<()> {
@@ -77,7 +108,9 @@ fn extract(pattern: &Pattern, text: Piece, group: i32, out: &mut TextBuilder) ->
 fn regexp_replace(call: &Call) -> Result<Scalar> {
     let patterns = Patterns::new(call.constant_text(1))?;
     let is_plain = |replacement: &str| !replacement.contains(['$', '\\']);
-    let plain = call.constant_text(2).filter(|text| is_plain(text)).map(|text| format!("{text}{:BLOCK$}", ""));
+    let constant = call.constant_text(2).filter(|text| is_plain(text)).map(str::to_owned);
+    let plain = constant.as_ref().map(|text| format!("{text}{:BLOCK$}", ""));
+    let simple = patterns.for_tiles().filter(|simple| !simple.may_be_empty);
     let scalar = call.build_text::<(Piece, Text, Text)>(move |(text, regex, replacement), out| {
         let replacement = match &plain {
             Some(padded) => Replacement::Plain(Piece::from(padded.as_str()).part(0..replacement.len())),
@@ -86,7 +119,10 @@ fn regexp_replace(call: &Call) -> Result<Scalar> {
         };
         patterns.with(regex, |pattern| replace(pattern, text, replacement, out))
     })?;
-    Ok(scalar.memoized())
+    Ok(match simple.zip(constant.filter(|text| text.len() <= replace::LONGEST)) {
+        Some((simple, text)) => scalar.memoized().tiled(move |tiles| replace::in_tiles(&simple, &text, tiles)),
+        None => scalar.memoized(),
+    })
 }
 
 #[derive(Clone, Copy)]

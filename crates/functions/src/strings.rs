@@ -10,10 +10,16 @@ mod search;
 mod slice;
 mod words;
 
+use arrow::array::{Array, ArrayRef, AsArray, StringViewArray};
+use arrow::datatypes::Int32Type;
+use skep_dictionary::padded;
+use skep_simd::widely;
 use skep_types::HiveType;
+use skep_types::columns::compute;
+use skep_types::views::{len_of, words};
 
 use crate::function::Builtin;
-use crate::kernel::{Binary, Piece, Text, TextBuilder};
+use crate::kernel::{BLOCK, Binary, Inputs, Piece, Text};
 use crate::{Call, Result, Scalar};
 
 pub(crate) static FUNCTIONS: &[Builtin] = &[
@@ -43,9 +49,9 @@ pub(crate) static FUNCTIONS: &[Builtin] = &[
         "What precedes the nth delimiter or, if n is negative, follows the nth from the end.",
         slice::substring_index,
     ),
-    Builtin::scalar("trim", "trim(text)", "The text without spaces at either end.", slice::trim),
-    Builtin::scalar("ltrim", "ltrim(text)", "The text without leading spaces.", slice::ltrim),
-    Builtin::scalar("rtrim", "rtrim(text)", "The text without trailing spaces.", slice::rtrim),
+    Builtin::scalar("trim", "trim(text)", "The text without spaces at either end.", slice::trim::<true, true>),
+    Builtin::scalar("ltrim", "ltrim(text)", "The text without leading spaces.", slice::trim::<true, false>),
+    Builtin::scalar("rtrim", "rtrim(text)", "The text without trailing spaces.", slice::trim::<false, true>),
     Builtin::scalar(
         "lpad",
         "lpad(text, length, pad)",
@@ -141,38 +147,64 @@ pub(crate) static FUNCTIONS: &[Builtin] = &[
 fn length(call: &Call) -> Result<Scalar> {
     match call.ty(0) {
         HiveType::Binary => octet_length(call),
-        _ => call.map::<Piece, i32>(|text| text.char_count().try_into().ok()),
+        _ => Ok(call
+            .map::<Piece, i32>(|text| text.char_count().try_into().ok())?
+            .or_quickly(|texts, _| Ok(texts.is_ascii().then(|| byte_lengths(texts.array))))),
     }
 }
 
 fn octet_length(call: &Call) -> Result<Scalar> {
     match call.ty(0) {
         HiveType::Binary => call.map::<Binary, i32>(|bytes| bytes.len().try_into().ok()),
-        _ => call.map::<Text, i32>(|text| text.len().try_into().ok()),
+        _ => {
+            let parameters = Text::parameters(call)?;
+            Ok(Scalar::of_column(parameters[0].clone(), HiveType::Int, |texts| {
+                Ok(byte_lengths(texts.as_string_view()))
+            }))
+        }
     }
 }
 
+fn byte_lengths(texts: &StringViewArray) -> ArrayRef {
+    compute::<Int32Type, _>(
+        words(texts.views()).iter(),
+        |&[low, _]| len_of(low).try_into().ok(),
+        texts.nulls(),
+        &HiveType::Int,
+    )
+}
+
 fn upper(call: &Call) -> Result<Scalar> {
-    change_case(call, str::make_ascii_uppercase, str::to_uppercase)
+    change_case(call, b'a', str::to_uppercase)
 }
 
 fn lower(call: &Call) -> Result<Scalar> {
-    change_case(call, str::make_ascii_lowercase, str::to_lowercase)
+    change_case(call, b'A', str::to_lowercase)
 }
 
-fn change_case(call: &Call, ascii: fn(&mut str), unicode: fn(&str) -> String) -> Result<Scalar> {
-    let copy = move |text: Piece, out: &mut TextBuilder| {
+/// `first` is the first of the ASCII letters that change.
+fn change_case(call: &Call, first: u8, unicode: fn(&str) -> String) -> Result<Scalar> {
+    let flip = move |byte: u8| byte ^ u8::from(byte.wrapping_sub(first) < 26) << 5;
+    let plain = call.build_text::<Piece>(move |text, out| {
         if text.is_ascii() {
-            out.append(text)
+            for at in (0..text.len()).step_by(BLOCK) {
+                let mut block = padded(&text.onward()[at..]);
+                block.iter_mut().for_each(|byte| *byte = flip(*byte));
+                out.append_ascii(block, text.len() - at);
+            }
         } else {
-            out.append(unicode(text.as_str()).as_str().into())
+            out.append(unicode(text.as_str()).as_str().into());
         }
         out.end();
         Ok(())
-    };
-    let scalar = call.build_text_then::<Piece>(copy, move |out| ascii(out.all_written()))?;
+    })?;
+    let flip_all = move |bytes: &mut [u8]| widely(move || bytes.iter_mut().for_each(|byte| *byte = flip(*byte)));
     let returns = if call.ty(0).is_text() { call.ty(0).clone() } else { HiveType::String };
-    Ok(scalar.returning(returns).memoized())
+    // SAFETY: an ASCII letter becomes another.
+    let scalar = plain
+        .memoized()
+        .or_quickly(move |texts, _| texts.is_ascii().then(|| unsafe { texts.change_ascii(&flip_all) }).transpose());
+    Ok(scalar.returning(returns))
 }
 
 fn ascii(call: &Call) -> Result<Scalar> {

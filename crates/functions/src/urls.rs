@@ -1,15 +1,18 @@
 //! Takes URLs apart as `java.net.URL` does, which decodes and normalizes nothing.
 
 mod search;
+mod tiled;
 
 use std::net::Ipv6Addr;
 
 use arrow::array::ArrayRef;
 use skep_types::HiveType;
 
+use crate::collections::struct_of;
 use crate::function::Builtin;
-use crate::generators::{constant_names, text_struct, text_tuple, tuple_type};
+use crate::generators::{constant_names, text_struct, text_tuple, tuple_columns, tuple_type};
 use crate::json::only_field;
+use crate::kernel::tile::WIDTH;
 use crate::kernel::{Inputs, Text, TextBuilder};
 use crate::{Call, Generator, Result, Scalar, Value};
 use search::{Portable, Search};
@@ -65,7 +68,9 @@ pub fn url_parts(parts: &[(&str, Option<&str>)]) -> Scalar {
             None => Part::named(name),
         })
         .collect();
-    Scalar::new(vec![HiveType::String], tuple_type(parts.len()), move |arguments, rows| {
+    let is_unusual = |part: &Part| matches!(part, Part::Value(key) if key.len() >= WIDTH || key.contains('&'));
+    let for_tiles = (!parts.iter().flatten().any(is_unusual)).then(|| parts.clone());
+    let plain = Scalar::new(vec![HiveType::String], tuple_type(parts.len()), move |arguments, rows| {
         #[cfg(target_arch = "x86_64")]
         if let Some(wide) = search::Wide::new() {
             // SAFETY: `wide` shows that the processor has the instructions.
@@ -73,7 +78,12 @@ pub fn url_parts(parts: &[(&str, Option<&str>)]) -> Scalar {
         }
         take_apart(&parts, arguments, rows, Portable)
     })
-    .memoized()
+    .memoized();
+    let Some(parts) = for_tiles else { return plain };
+    plain.tiled(move |tiles| {
+        let columns = tiles.parts(parts.len(), &mut |tile| tiled::take_apart(&parts, tile));
+        struct_of(&tuple_columns(parts.len()), columns, tiles.texts.len())
+    })
 }
 
 #[cfg(target_arch = "x86_64")]
@@ -96,6 +106,7 @@ fn take_apart(parts: &[Option<Part>], arguments: &[Value], rows: usize, search: 
     text_struct(columns, rows)
 }
 
+#[derive(Clone)]
 enum Part {
     Protocol,
     Authority,

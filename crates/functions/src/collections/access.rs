@@ -9,8 +9,10 @@ use arrow::array::{
 };
 use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::compute::{SortOptions, take};
+use arrow::datatypes::Int32Type;
 use skep_dictionary::{INLINE_BYTES, view_len};
 use skep_types::HiveType;
+use skep_types::columns::compute;
 
 use super::{Lists, items, with_nulls};
 use crate::kernel::Inputs;
@@ -45,6 +47,17 @@ impl<'a> Collections<'a> {
     fn items(&self, row: usize) -> Option<Range<usize>> {
         let row = self.value.index(row);
         self.nulls.is_none_or(|nulls| nulls.is_valid(row)).then(|| items(self.offsets, row))
+    }
+
+    /// Where the items of each row of the array begin and end.
+    #[inline(always)]
+    fn bounds(&self) -> impl ExactSizeIterator<Item = (&i32, &i32)> {
+        self.offsets.iter().zip(&self.offsets[1..])
+    }
+
+    fn nth(&self, index: i32) -> Result<ArrayRef> {
+        let place = move |(start, end): (&i32, &i32)| (end - start > index).then_some(start.wrapping_add(index));
+        Ok(take(self.values, &compute::<Int32Type, _>(self.bounds(), place, self.nulls, &HiveType::Int), None)?)
     }
 
     /// For each row, the item whose key is that row's `wanted`.
@@ -83,7 +96,12 @@ pub(super) fn index(call: &Call) -> Result<Scalar> {
     match call.ty(0) {
         HiveType::Array(item) => {
             let parameters = vec![call.ty(0).clone(), call.parameter::<i64>(1)?];
-            Ok(Scalar::new(parameters, (**item).clone(), |arguments, rows| {
+            let constant =
+                call.constant_integer(1).and_then(|index| i32::try_from(index).ok()).filter(|index| *index >= 0);
+            Ok(Scalar::new(parameters, (**item).clone(), move |arguments, rows| {
+                if let (Value::Rows(_), Some(index)) = (&arguments[0], constant) {
+                    return Collections::new(&arguments[0]).nth(index);
+                }
                 let (arrays, indices) = (Collections::new(&arguments[0]), <i64 as Inputs>::columns(&arguments[1..])?);
                 arrays.take((0..rows).map(|row| arrays.items(row)?.nth(i64::row(&indices, row)?.try_into().ok()?)))
             }))
@@ -117,10 +135,11 @@ pub(super) fn size(call: &Call) -> Result<Scalar> {
         ty @ (HiveType::Array(_) | HiveType::Map(..)) => ty.clone(),
         _ => return Err(call.wrong_type(0, "an array or a map")),
     };
-    Ok(Scalar::new(vec![parameter], HiveType::Int, |arguments, rows| {
-        let collections = Collections::new(&arguments[0]);
-        let size = |row| collections.items(row).and_then(|items| items.len().try_into().ok()).unwrap_or(-1);
-        Ok(Arc::new(Int32Array::from(Vec::from_iter((0..rows).map(size)))))
+    Ok(Scalar::of_column(parameter, HiveType::Int, |array| {
+        let value = Value::Rows(Arc::clone(array));
+        let mut sizes = skep_simd::map(Collections::new(&value).bounds(), |(start, end)| end - start);
+        array.nulls().iter().for_each(|nulls| (!nulls.inner()).set_indices().for_each(|row| sizes[row] = -1));
+        Ok(Arc::new(Int32Array::from(sizes)))
     }))
 }
 

@@ -2,16 +2,20 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, StringViewArray, UInt64Array, new_empty_array};
+use arrow::array::{
+    Array, ArrayRef, ArrowPrimitiveType, AsArray, PrimitiveArray, StringViewArray, UInt64Array, new_empty_array,
+};
 use arrow::buffer::NullBuffer;
 use arrow::compute::{interleave, take};
-use arrow::datatypes::Int8Type;
+use arrow::datatypes::{Float64Type, Int8Type, Int32Type, Int64Type};
 use arrow::row::{RowConverter, SortField};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
+use skep_types::views::{strings, words};
 use skep_types::{Column, HiveType};
 
 use super::access::same_text;
 use super::{Lists, common_type, struct_of, with_nulls};
+use crate::kernel::in_later_buffer;
 use crate::{Call, Error, Result, Scalar, Value};
 
 /// The first row of every column, then the second of every column, and so on.
@@ -24,9 +28,55 @@ pub(crate) fn interleave_rows<'a>(
     if columns.is_empty() {
         return Ok(new_empty_array(&ty.arrow()));
     }
+    if columns.iter().all(|column| column.array().null_count() == 0) {
+        match ty {
+            HiveType::Int => return Ok(interleave_numbers::<Int32Type>(&columns, rows)),
+            HiveType::BigInt => return Ok(interleave_numbers::<Int64Type>(&columns, rows)),
+            HiveType::Double => return Ok(interleave_numbers::<Float64Type>(&columns, rows)),
+            _ if ty.is_text() => return Ok(interleave_strings(&columns, rows)),
+            _ => {}
+        }
+    }
     let arrays: Vec<&dyn Array> = columns.iter().map(|column| column.array().as_ref()).collect();
     let places = |row| columns.iter().enumerate().map(move |(place, column)| (place, column.index(row)));
     Ok(interleave(&arrays, &(0..rows).flat_map(places).collect::<Vec<_>>())?)
+}
+
+/// `items` gives, for the column at each place in turn, a way to read it.
+fn weave<T: Copy + Default, F: Fn(usize) -> T>(
+    columns: &[&Value],
+    rows: usize,
+    mut items: impl FnMut(usize) -> F,
+) -> Vec<T> {
+    let mut all = vec![T::default(); rows * columns.len()];
+    for (place, column) in columns.iter().enumerate() {
+        let (item, mask) = (items(place), column.index(usize::MAX));
+        all.chunks_exact_mut(columns.len()).enumerate().for_each(|(row, items)| items[place] = item(row & mask));
+    }
+    all
+}
+
+fn interleave_numbers<T: ArrowPrimitiveType>(columns: &[&Value], rows: usize) -> ArrayRef {
+    let numbers = weave(columns, rows, |place| {
+        let numbers = &columns[place].array().as_primitive::<T>().values()[..];
+        move |index| numbers[index]
+    });
+    Arc::new(PrimitiveArray::<T>::new(numbers.into(), None))
+}
+
+fn interleave_strings(columns: &[&Value], rows: usize) -> ArrayRef {
+    let mut buffers = Vec::new();
+    let views = weave(columns, rows, |place| {
+        let texts = columns[place].array().as_string_view();
+        let (views, skipped) = (words(texts.views()), u32::try_from(buffers.len()).unwrap_or(u32::MAX));
+        buffers.extend_from_slice(texts.data_buffers());
+        move |index| {
+            let [low, high] = in_later_buffer(views[index], skipped);
+            u128::from(low) | u128::from(high) << 64
+        }
+    });
+    // SAFETY: each view comes from a string array, and names the same bytes of the same buffer as there.
+    Arc::new(unsafe { strings(views, buffers, None) })
 }
 
 pub(super) fn array(call: &Call) -> Result<Scalar> {
@@ -53,10 +103,13 @@ pub(super) fn map(call: &Call) -> Result<Scalar> {
     let key = common_type(call, (0..pairs).map(|pair| pair * 2))?;
     let value = common_type(call, (0..pairs).map(|pair| pair * 2 + 1))?;
     let parameters = (0..pairs).flat_map(|_| [key.clone(), value.clone()]).collect();
+    let names: Option<HashSet<_>> = (0..pairs).map(|pair| call.constant_text(pair * 2)).collect();
+    let keys_differ = key == HiveType::String && names.is_some_and(|names| names.len() == pairs);
     Ok(Scalar::new(parameters, HiveType::map(key.clone(), value.clone()), move |arguments, rows| {
         let keys = interleave_rows(arguments.iter().step_by(2), rows, &key)?;
         let values = interleave_rows(arguments.iter().skip(1).step_by(2), rows, &value)?;
-        map_of(Lists::even(rows, pairs)?, &keys, &values)
+        let entries = Lists::even(rows, pairs)?;
+        if keys_differ { entries.finish_map(keys, values) } else { map_of(entries, &keys, &values) }
     }))
 }
 

@@ -1,10 +1,12 @@
 //! Sorts the items of each array.
 
 use std::cmp::Ordering;
+use std::hint::select_unpredictable;
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayRef, ArrowPrimitiveType, AsArray, ListArray, PrimitiveArray, UInt64Array, make_comparator,
+    Array, ArrayRef, ArrowNativeTypeOp, ArrowPrimitiveType, AsArray, ListArray, PrimitiveArray, UInt64Array,
+    make_comparator,
 };
 use arrow::buffer::OffsetBuffer;
 use arrow::compute::{SortOptions, take};
@@ -32,7 +34,7 @@ pub(super) fn sort_array(call: &Call) -> Result<Scalar> {
             DataType::Utf8View => sorted_strings(&items, &offsets)?,
             _ => return general.kernel.evaluate(arguments, rows),
         };
-        let offsets = OffsetBuffer::from_lengths(offsets.lengths());
+        let offsets = if offsets[0] == 0 { offsets } else { OffsetBuffer::from_lengths(offsets.lengths()) };
         Ok(Arc::new(ListArray::try_new(field, offsets, sorted, nulls)?))
     }))
 }
@@ -47,9 +49,31 @@ fn sort_each<T>(offsets: &[i32], item: impl Fn(usize) -> T, compare: impl Fn(&T,
     all
 }
 
-fn sorted_numbers<T: ArrowPrimitiveType<Native: Ord>>(items: &ArrayRef, offsets: &[i32]) -> ArrayRef {
-    let numbers = items.as_primitive::<T>().values();
-    Arc::new(PrimitiveArray::<T>::new(sort_each(offsets, |item| numbers[item], Ord::cmp).into(), None))
+/// A list of up to four numbers is filled up with the greatest, and sorted without a branch.
+fn sorted_numbers<T: ArrowPrimitiveType<Native: Ord>>(values: &ArrayRef, offsets: &[i32]) -> ArrayRef {
+    const FEW: usize = 4;
+    let (numbers, first) = (&values.as_primitive::<T>().values()[..], offsets[0] as usize);
+    let count = offsets[offsets.len() - 1] as usize - first;
+    let mut all = vec![T::Native::ZERO; count + FEW];
+    for list in (0..offsets.len() - 1).map(|row| items(offsets, row)) {
+        let sorted = &mut all[list.start - first..];
+        match numbers[list.start..].first_chunk::<FEW>() {
+            Some(next) if list.len() <= FEW => {
+                let item = |at| select_unpredictable(at < list.len(), next[at], T::Native::MAX_TOTAL_ORDER);
+                let mut few: [_; FEW] = std::array::from_fn(item);
+                for (a, b) in [(0, 1), (2, 3), (0, 2), (1, 3), (1, 2)] {
+                    (few[a], few[b]) = (few[a].min(few[b]), few[a].max(few[b]));
+                }
+                sorted[..FEW].copy_from_slice(&few);
+            }
+            _ => {
+                sorted[..list.len()].copy_from_slice(&numbers[list.clone()]);
+                sorted[..list.len()].sort_unstable();
+            }
+        }
+    }
+    all.truncate(count);
+    Arc::new(PrimitiveArray::<T>::new(all.into(), None))
 }
 
 fn sorted_strings(items: &ArrayRef, offsets: &[i32]) -> Result<ArrayRef> {

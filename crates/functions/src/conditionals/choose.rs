@@ -3,12 +3,15 @@
 use std::hint::select_unpredictable;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayData, ArrayRef, AsArray, BooleanArray, ByteView, StringViewArray, make_array};
-use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer};
-use arrow::datatypes::{ArrowNativeType, DataType};
-use skep_dictionary::{INLINE_BYTES, view_len};
+use arrow::array::{Array, ArrayRef, ArrowPrimitiveType, AsArray, BooleanArray, PrimitiveArray};
+use arrow::buffer::{BooleanBuffer, NullBuffer};
+use arrow::datatypes::{
+    DataType, Date32Type, Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type, Int64Type,
+};
 use skep_types::HiveType;
+use skep_types::views::{strings, update, words};
 
+use crate::kernel::in_later_buffer;
 use crate::{Result, Scalar, Value};
 
 /// The call that takes `branches` pairs of a condition and a value, and then a value for the other rows.
@@ -31,6 +34,12 @@ pub fn choose(ty: &HiveType, branches: usize) -> Option<Scalar> {
     }))
 }
 
+/// `base`, but with the values of `top` in the rows that are `taken`. The type is one that [`choose`] takes.
+pub(crate) fn overlay(base: &ArrayRef, taken: &BooleanBuffer, top: &ArrayRef) -> Result<ArrayRef> {
+    let [base, top] = [base, top].map(|array| Value::Rows(Arc::clone(array)));
+    Layers { base: &base, layers: vec![(taken.clone(), &top)], rows: taken.len() }.flatten()
+}
+
 /// A value for all rows, and values that take its place in some.
 struct Layers<'a> {
     base: &'a Value,
@@ -45,19 +54,20 @@ impl Layers<'_> {
             array.nulls().map_or_else(|| BooleanBuffer::new_set(array.len()), |n| n.inner().clone())
         };
         let nulls = has_nulls.then(|| NullBuffer::new(self.bits(valid))).filter(|nulls| nulls.null_count() > 0);
-        let data_type = self.base.array().data_type();
-        let values = match (data_type, data_type.primitive_width()) {
-            (DataType::Boolean, _) => {
-                return Ok(Arc::new(BooleanArray::new(self.bits(|array| array.as_boolean().values().clone()), nulls)));
+        Ok(match self.base.array().data_type() {
+            DataType::Boolean => {
+                Arc::new(BooleanArray::new(self.bits(|array| array.as_boolean().values().clone()), nulls))
             }
-            (DataType::Utf8View, _) => return Ok(self.strings(nulls)),
-            (_, Some(1)) => self.numbers::<i8>(),
-            (_, Some(2)) => self.numbers::<i16>(),
-            (_, Some(4)) => self.numbers::<i32>(),
-            (_, Some(8)) => self.numbers::<i64>(),
-            _ => self.numbers::<i128>(),
-        };
-        Ok(make_array(ArrayData::builder(data_type.clone()).len(self.rows).add_buffer(values).nulls(nulls).build()?))
+            DataType::Utf8View => self.strings(nulls),
+            DataType::Int8 => self.numbers::<Int8Type>(nulls),
+            DataType::Int16 => self.numbers::<Int16Type>(nulls),
+            DataType::Int32 => self.numbers::<Int32Type>(nulls),
+            DataType::Int64 => self.numbers::<Int64Type>(nulls),
+            DataType::Float32 => self.numbers::<Float32Type>(nulls),
+            DataType::Float64 => self.numbers::<Float64Type>(nulls),
+            DataType::Date32 => self.numbers::<Date32Type>(nulls),
+            _ => self.numbers::<Decimal128Type>(nulls),
+        })
     }
 
     fn values(&self) -> impl Iterator<Item = &Value> {
@@ -73,12 +83,13 @@ impl Layers<'_> {
         self.layers.iter().fold(of(self.base), |below, (taken, value)| &(&of(value) & taken) | &(&below & &!taken))
     }
 
-    fn numbers<T: ArrowNativeType>(&self) -> Buffer {
-        let mut all = self.first(self.base.array().to_data().buffer::<T>(0));
+    fn numbers<T: ArrowPrimitiveType>(&self, nulls: Option<NullBuffer>) -> ArrayRef {
+        let base = self.base.array().as_primitive::<T>();
+        let mut all = self.first(base.values());
         for (taken, value) in &self.layers {
-            lay_over(&mut all, taken, value, value.array().to_data().buffer(0), |number| number);
+            lay_over(&mut all, taken, value, value.array().as_primitive::<T>().values());
         }
-        all.into()
+        Arc::new(PrimitiveArray::<T>::new(all.into(), nulls).with_data_type(base.data_type().clone()))
     }
 
     fn strings(&self, nulls: Option<NullBuffer>) -> ArrayRef {
@@ -86,16 +97,22 @@ impl Layers<'_> {
         let (mut views, mut buffers) = (self.first(base.views()), base.data_buffers().to_vec());
         for (taken, value) in &self.layers {
             let (strings, skipped) = (value.array().as_string_view(), u32::try_from(buffers.len()).unwrap_or(u32::MAX));
-            lay_over(&mut views, taken, value, strings.views(), |view| {
-                let (long, step) = (ByteView::from(view), skipped * u32::from(view_len(view) > INLINE_BYTES));
-                long.with_buffer_index(long.buffer_index + step).as_u128()
-            });
+            let flags = unpack(taken);
+            let repeated = matches!(value, Value::Constant(_)).then(|| vec![strings.views()[0]; self.rows]);
+            let items = words(repeated.as_deref().unwrap_or(strings.views())).iter().zip(flags.as_flattened());
+            update(
+                &mut views,
+                items,
+                #[inline(always)]
+                move |[low, high], (&item, &flag)| {
+                    let item = in_later_buffer(item, skipped);
+                    [select_unpredictable(flag != 0, item[0], low), select_unpredictable(flag != 0, item[1], high)]
+                },
+            );
             buffers.extend_from_slice(strings.data_buffers());
         }
         // SAFETY: each view comes from a string array, and names the same bytes of the same buffer as there.
-        let strings = unsafe { StringViewArray::new_unchecked(views.into(), buffers, nulls) };
-        debug_assert!(strings.to_data().validate_full().is_ok());
-        Arc::new(strings)
+        Arc::new(unsafe { strings(views, buffers, nulls) })
     }
 
     fn first<T: Copy>(&self, items: &[T]) -> Vec<T> {
@@ -103,18 +120,34 @@ impl Layers<'_> {
     }
 }
 
+/// A byte for each bit, which is not zero if that is set.
+fn unpack(bits: &BooleanBuffer) -> Vec<[u8; 8]> {
+    let bytes = bits.sliced();
+    skep_simd::map(bytes.iter(), |&byte| {
+        ((u64::from(byte) * 0x0101_0101_0101_0101) & 0x8040_2010_0804_0201).to_le_bytes()
+    })
+}
+
 /// `items` are those of `value`.
-fn lay_over<T: Copy>(all: &mut [T], taken: &BooleanBuffer, value: &Value, items: &[T], adapt: impl Fn(T) -> T) {
+fn lay_over<T: Copy>(all: &mut [T], taken: &BooleanBuffer, value: &Value, items: &[T]) {
     const WORD: usize = 64;
     let repeated = matches!(value, Value::Constant(_)).then(|| [items[0]; WORD]);
-    for (word, (below, bits)) in all.chunks_mut(WORD).zip(taken.bit_chunks().iter_padded()).enumerate() {
-        let items = repeated.as_ref().map_or_else(|| &items[word * WORD..], |repeated| &repeated[..]);
-        // As a byte for each row, the choice is vectorized.
-        let flags = bits
-            .to_le_bytes()
-            .map(|byte| ((u64::from(byte) * 0x0101_0101_0101_0101) & 0x8040_2010_0804_0201).to_le_bytes());
-        for ((below, &item), &flag) in below.iter_mut().zip(items).zip(flags.as_flattened()) {
-            *below = select_unpredictable(flag != 0, adapt(item), *below);
-        }
+    let (words, (blocks, rest)) = (Vec::from_iter(taken.bit_chunks().iter_padded()), all.as_chunks_mut::<WORD>());
+    let items_at = |word: usize| repeated.as_ref().map_or_else(|| &items[word * WORD..], |repeated| &repeated[..]);
+    let lay = |below: &mut T, item: T, is_taken: u64| *below = select_unpredictable(is_taken & 1 != 0, item, *below);
+    for (row, (below, &item)) in rest.iter_mut().zip(items_at(blocks.len())).enumerate() {
+        lay(below, item, words[blocks.len()] >> row);
     }
+    skep_simd::widely(
+        #[inline(always)]
+        || {
+            for (word, (below, &bits)) in blocks.iter_mut().zip(&words).enumerate() {
+                // The compiler knows that a copy does not overlap what is written.
+                let Some(&items) = items_at(word).first_chunk::<WORD>() else { break };
+                for row in 0..WORD {
+                    lay(&mut below[row], items[row], bits >> row);
+                }
+            }
+        },
+    );
 }

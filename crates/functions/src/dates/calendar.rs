@@ -5,12 +5,15 @@ use skep_types::HiveType;
 use skep_types::calendar::{Civil, SECONDS_PER_DAY, join_seconds, midnight, split_days, split_seconds, weekday};
 
 use super::text;
-use crate::arithmetic::integer_type;
-use crate::kernel::{Date, Text, Timestamp};
+use crate::arithmetic::{difference, integer_type, sum};
+use crate::kernel::{Date, Inputs, Text, Timestamp};
 use crate::math::{Rounding, round_double};
 use crate::{Call, Result, Scalar};
 
-pub(super) fn add_days(call: &Call, add: impl Fn(i32, i32) -> Option<i32> + Send + Sync + 'static) -> Result<Scalar> {
+pub(super) fn add_days(
+    call: &Call,
+    add: impl Fn(i32, i32) -> Option<i32> + Copy + Send + Sync + 'static,
+) -> Result<Scalar> {
     call.arity(2..=2)?;
     let parameters = [call.parameter::<Date>(0)?, count_type(call)?];
     Ok(Scalar::binary::<Date32Type, Int32Type, Date32Type>(parameters, HiveType::Date, add))
@@ -27,7 +30,7 @@ fn count_type(call: &Call) -> Result<HiveType> {
 pub(super) fn datediff(call: &Call) -> Result<Scalar> {
     call.arity(2..=2)?;
     let parameters = [call.parameter::<Date>(0)?, call.parameter::<Date>(1)?];
-    Ok(Scalar::binary::<Date32Type, Date32Type, Int32Type>(parameters, HiveType::Int, i32::checked_sub))
+    Ok(Scalar::binary::<Date32Type, Date32Type, Int32Type>(parameters, HiveType::Int, difference))
 }
 
 /// The day so many months later, or that month's last if it is too short.
@@ -41,6 +44,7 @@ fn is_last_day(day: Civil) -> bool {
     day.day == day.month_length()
 }
 
+#[inline(always)]
 fn days_of(day: Civil) -> Option<i32> {
     day.days().try_into().ok()
 }
@@ -57,7 +61,8 @@ pub(super) fn add_months(call: &Call) -> Result<Scalar> {
         return Ok(call
             .map::<(Date, i32), Date>(move |(days, months)| add(days, months))?
             .then_cast(HiveType::String)
-            .memoized());
+            .memoized()
+            .tabulated());
     }
     let later = call.map::<(Timestamp, i32, Text), Timestamp>(move |(time, months, _)| {
         let days = split_days(split_seconds(time).0).0;
@@ -82,11 +87,16 @@ pub(super) fn months_between(call: &Call) -> Result<Scalar> {
 }
 
 pub(super) fn last_day(call: &Call) -> Result<Scalar> {
-    let last = call.map::<Date, Date>(|days| {
-        let day = Civil::from_days(days);
-        days.checked_add_unsigned(day.month_length() - day.day)
-    })?;
-    Ok(last.then_cast(HiveType::String).memoized())
+    let last = Scalar::unary::<Date32Type, Date32Type>(
+        Date::parameters(call)?.remove(0),
+        HiveType::Date,
+        #[inline(always)]
+        |days| {
+            let day = Civil::from_days(days);
+            sum(days, (day.month_length() - day.day).cast_signed())
+        },
+    );
+    Ok(last.then_cast(HiveType::String).tabulated())
 }
 
 pub(super) fn next_day(call: &Call) -> Result<Scalar> {
@@ -95,23 +105,44 @@ pub(super) fn next_day(call: &Call) -> Result<Scalar> {
         let (wanted, _) = (0_u32..).zip(skep_types::calendar::WEEKDAYS).find(|(_, full)| is_named(full))?;
         days.checked_add_unsigned((wanted + 6 - weekday(days)) % 7 + 1)
     })?;
-    Ok(next.then_cast(HiveType::String).memoized())
+    Ok(next.then_cast(HiveType::String).memoized().tabulated())
 }
 
 /// The first day of the period of so many months, counted from January.
+#[inline(always)]
 fn first_day(days: i32, months: u32) -> Option<i32> {
     let day = Civil::from_days(days);
     days_of(Civil { month: day.month - (day.month - 1) % months, day: 1, ..day })
 }
 
-pub(crate) fn trunc(call: &Call) -> Result<Scalar> {
-    let first = call.map::<(Date, Text), Date>(|(days, unit)| match unit {
-        "MM" | "MON" | "MONTH" => first_day(days, 1),
-        "Q" | "QUARTER" => first_day(days, 3),
-        "YY" | "YYYY" | "YEAR" => first_day(days, 12),
+/// The months in a unit of `trunc`.
+fn months_in(unit: &str) -> Option<u32> {
+    match unit {
+        "MM" | "MON" | "MONTH" => Some(1),
+        "Q" | "QUARTER" => Some(3),
+        "YY" | "YYYY" | "YEAR" => Some(12),
         _ => None,
-    })?;
-    Ok(first.then_cast(HiveType::String).memoized())
+    }
+}
+
+pub(crate) fn trunc(call: &Call) -> Result<Scalar> {
+    fn by<const MONTHS: u32>() -> Scalar {
+        let first = Scalar::unary::<Date32Type, Date32Type>(
+            HiveType::Date,
+            HiveType::Date,
+            #[inline(always)]
+            |days| first_day(days, MONTHS),
+        );
+        first.ignoring(HiveType::String)
+    }
+    let by_any = call.map::<(Date, Text), Date>(|(days, unit)| first_day(days, months_in(unit)?))?;
+    let first = match call.constant_text(1).and_then(months_in) {
+        Some(1) => by::<1>(),
+        Some(3) => by::<3>(),
+        Some(12) => by::<12>(),
+        _ => by_any,
+    };
+    Ok(first.then_cast(HiveType::String).tabulated())
 }
 
 #[derive(Clone, Copy)]

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, Int64Array, StringViewArray};
 use arrow::datatypes::{Decimal128Type, Int64Type};
 use skep_types::calendar::{midnight, split_seconds};
-use skep_types::{DatePattern, HiveType, Zone, collect, parse};
+use skep_types::columns::{left_over, mend, pack};
+use skep_types::{DatePattern, HiveType, Zone, collect, parse, timestamps};
 
 use crate::arithmetic::integer_type;
 use crate::coercion::is_moment;
@@ -73,19 +74,31 @@ pub(super) fn unix_timestamp(call: &Call) -> Result<Scalar> {
     }
     let zone = session_zone(call);
     if is_moment(call.ty(0)) {
-        let seconds = move |time| Some(zone.to_instant(split_seconds(time).0));
-        let scalar = Scalar::unary::<Decimal128Type, Int64Type>(HiveType::Timestamp, HiveType::BigInt, seconds);
+        let scalar = Scalar::of_column(HiveType::Timestamp, HiveType::BigInt, move |times| {
+            Ok(Arc::new(Int64Array::new(zone.to_instants(&whole_seconds(times)).into(), times.nulls().cloned())))
+        });
         return Ok(Scalar { parameters: parameters(call, HiveType::Timestamp)?, ..scalar });
     }
     call.parameter::<Timestamp>(0)?;
     let patterns = Patterns::bind(call, 1)?;
+    let is_usual = call.arguments.len() == 1 || call.constant_text(1) == Some(DEFAULT_PATTERN);
     Ok(Scalar::new(parameters(call, HiveType::String)?, HiveType::BigInt, move |arguments, rows| {
         let (texts, mut patterns) = (arguments[0].to_rows(rows)?, patterns.by_row(arguments));
         let texts = texts.as_string_view();
-        let seconds =
-            (0..rows).map(|row| Some(patterns.get(row)?.parse(texts.value(row).as_bytes())?.instant(&zone) / 1000));
-        Ok(collect::<Int64Type>(seconds, texts.nulls(), &HiveType::BigInt))
+        let mut read = |row| Some(patterns.get(row)?.parse(texts.value(row).as_bytes())?.instant(&zone) / 1000);
+        if !is_usual {
+            return Ok(collect::<Int64Type>((0..rows).map(read), texts.nulls(), &HiveType::BigInt));
+        }
+        let (mut walls, flags) = parse::usual_times(texts);
+        // Where nothing was read, any time will do that is as quick to shift as the others.
+        let usual = flags.iter().position(|&flag| flag != 0).map_or(0, |row| walls[row]);
+        (!&pack(&flags)).set_indices().for_each(|row| walls[row] = usual);
+        Ok(mend::<Int64Type>((zone.to_instants(&walls), flags), &mut read, texts.nulls(), &HiveType::BigInt))
     }))
+}
+
+fn whole_seconds(times: &ArrayRef) -> Vec<i64> {
+    times.as_primitive::<Decimal128Type>().values().iter().map(|&time| split_seconds(time).0).collect()
 }
 
 pub(super) fn from_unixtime(call: &Call) -> Result<Scalar> {
@@ -96,8 +109,8 @@ pub(super) fn from_unixtime(call: &Call) -> Result<Scalar> {
     let (zone, patterns) = (session_zone(call), Patterns::bind(call, 1)?);
     Ok(Scalar::new(parameters(call, HiveType::BigInt)?, HiveType::String, move |arguments, rows| {
         let seconds = arguments[0].to_rows(rows)?;
-        let seconds = seconds.as_primitive::<Int64Type>().values();
-        write_each(&patterns, &zone, arguments, rows, |row| (zone.to_wall(seconds[row]), 0))
+        let walls = zone.to_walls(seconds.as_primitive::<Int64Type>().values());
+        write_each(&patterns, &zone, arguments, &walls, |_| 0)
     }))
 }
 
@@ -109,15 +122,22 @@ pub(super) fn date_format(call: &Call) -> Result<Scalar> {
     } else {
         Scalar::identity(parameter)
     };
-    formatted(call, Scalar { parameters: parameters(call, times.parameters[0].clone())?, ..times }, 1)
+    let plain = formatted(call, Scalar { parameters: parameters(call, times.parameters[0].clone())?, ..times }, 1)?;
+    let Ok(Patterns::Constant(pattern)) = Patterns::bind(call, 1) else { return Ok(plain) };
+    Ok(plain.or_quickly(move |texts, _| {
+        if texts.longest != DEFAULT_PATTERN.len() || pattern.write_all(&[], None).is_none() {
+            return Ok(None);
+        }
+        let ((walls, flags), nulls) = (parse::usual_times(texts.array), texts.array.nulls());
+        let is_read = left_over(&flags, nulls).count_set_bits() == 0;
+        Ok(is_read.then(|| pattern.write_all(&walls, nulls)).flatten().map(|texts| Arc::new(texts) as ArrayRef))
+    }))
 }
 
 /// Where only the date of a string can be read, Hive formats that.
 fn times_or_days(texts: &ArrayRef) -> Result<ArrayRef> {
-    let texts = texts.as_string_view();
-    let read = |text| parse::timestamp_prefix(text).or_else(|| parse::date(text).map(midnight));
-    let times = (0..texts.len()).map(|row| read(texts.value(row).as_bytes()));
-    Ok(collect::<Decimal128Type>(times, texts.nulls(), &HiveType::Timestamp))
+    let read = |text: &[u8]| parse::timestamp_prefix(text).or_else(|| parse::date(text).map(midnight));
+    Ok(timestamps(texts.as_string_view(), read))
 }
 
 /// Writes the results of `times` by the pattern in argument `index`.
@@ -127,24 +147,28 @@ pub(super) fn formatted(call: &Call, times: Scalar, index: usize) -> Result<Scal
         let results = times.kernel.evaluate(arguments, rows)?;
         let nanos = results.as_primitive::<Decimal128Type>().values();
         let arguments = [&[Value::Rows(Arc::clone(&results))], &arguments[1..]].concat();
-        write_each(&patterns, &zone, &arguments, rows, |row| split_seconds(nanos[row]))
+        write_each(&patterns, &zone, &arguments, &whole_seconds(&results), |row| split_seconds(nanos[row]).1)
     }))
 }
 
-/// `wall` gives a row's time on the zone's clocks, as seconds and nanoseconds.
+/// `walls` are the whole seconds on the zone's clocks, and `nanos` gives what is left in a row.
 fn write_each(
     patterns: &Patterns,
     zone: &Zone,
     arguments: &[Value],
-    rows: usize,
-    wall: impl Fn(usize) -> (i64, u32),
+    walls: &[i64],
+    nanos: impl Fn(usize) -> u32,
 ) -> Result<ArrayRef> {
-    let (nulls, mut patterns) = (any_null(arguments, rows), patterns.by_row(arguments));
-    let mut results = TextBuilder::new(rows);
-    for row in 0..rows {
+    let nulls = any_null(arguments, walls.len());
+    if let Patterns::Constant(pattern) = patterns
+        && let Some(texts) = pattern.write_all(walls, nulls.as_ref())
+    {
+        return Ok(Arc::new(texts));
+    }
+    let (mut patterns, mut results) = (patterns.by_row(arguments), TextBuilder::new(walls.len()));
+    for (row, &seconds) in walls.iter().enumerate() {
         let pattern = patterns.get(row).filter(|_| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)));
-        let (seconds, nanos) = wall(row);
-        match pattern.and_then(|pattern| results.append_with(|text| pattern.write(seconds, nanos, zone, text))) {
+        match pattern.and_then(|pattern| results.append_with(|text| pattern.write(seconds, nanos(row), zone, text))) {
             Some(()) => results.end(),
             None => results.push(None),
         }

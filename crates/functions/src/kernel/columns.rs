@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, ArrowPrimitiveType, AsArray, new_null_array};
 use arrow::buffer::NullBuffer;
+use skep_types::columns::{compute, mend};
 use skep_types::print::{Printer, Style};
-use skep_types::{HiveType, Mode, collect};
+use skep_types::{HiveType, Mode};
 
 use crate::{Error, Result, Scalar, Value};
 
@@ -49,30 +50,62 @@ impl Scalar {
     pub(crate) fn unary<A: ArrowPrimitiveType, O: ArrowPrimitiveType>(
         parameter: HiveType,
         returns: HiveType,
-        f: impl Fn(A::Native) -> Option<O::Native> + Send + Sync + 'static,
+        f: impl Fn(A::Native) -> Option<O::Native> + Copy + Send + Sync + 'static,
     ) -> Self {
         Self::of_column(parameter, returns.clone(), move |array| {
-            Ok(collect::<O>(array.as_primitive::<A>().values().iter().map(|value| f(*value)), array.nulls(), &returns))
+            Ok(compute::<O, _>(array.as_primitive::<A>().values().iter().copied(), f, array.nulls(), &returns))
         })
+    }
+
+    /// As [`Self::unary`] with `plain`, but that gets only the values for which `quick` says that its result is no good.
+    pub(crate) fn mostly<A: ArrowPrimitiveType, O: ArrowPrimitiveType>(
+        parameter: HiveType,
+        returns: HiveType,
+        quick: impl Fn(A::Native) -> (O::Native, bool) + Copy + Send + Sync + 'static,
+        plain: impl Fn(A::Native) -> Option<O::Native> + Send + Sync + 'static,
+    ) -> Self {
+        Self::of_column(parameter, returns.clone(), move |array| {
+            let values = array.as_primitive::<A>().values();
+            let results = skep_simd::map_checked(values.iter().copied(), quick);
+            Ok(mend::<O>(results, |row| plain(values[row]), array.nulls(), &returns))
+        })
+    }
+
+    /// Adds a parameter for a constant that the call was bound to, and does not read.
+    pub(crate) fn ignoring(mut self, parameter: HiveType) -> Self {
+        self.parameters.push(parameter);
+        self
     }
 
     /// A call of two fixed-width values, where `None` gives NULL.
     pub(crate) fn binary<A: ArrowPrimitiveType, B: ArrowPrimitiveType, O: ArrowPrimitiveType>(
         parameters: [HiveType; 2],
         returns: HiveType,
-        f: impl Fn(A::Native, B::Native) -> Option<O::Native> + Send + Sync + 'static,
+        f: impl Fn(A::Native, B::Native) -> Option<O::Native> + Copy + Send + Sync + 'static,
     ) -> Self {
         Self::new(parameters.into(), returns.clone(), move |arguments, rows| {
             let nulls = any_null(arguments, rows);
             if nulls.as_ref().is_some_and(|nulls| nulls.null_count() == rows) {
                 return Ok(new_null_array(&returns.arrow(), rows));
             }
-            let left = arguments[0].to_rows(rows)?;
+            let (left, nulls) = (arguments[0].to_rows(rows)?, nulls.as_ref());
             let left = left.as_primitive::<A>().values().iter();
-            let right = arguments[1].array().as_primitive::<B>().values();
+            let right = &arguments[1].array().as_primitive::<B>().values()[..];
             Ok(match (&arguments[1], right.first()) {
-                (Value::Constant(_), Some(&b)) => collect::<O>(left.map(|a| f(*a, b)), nulls.as_ref(), &returns),
-                _ => collect::<O>(left.zip(right).map(|(a, b)| f(*a, *b)), nulls.as_ref(), &returns),
+                (Value::Constant(_), Some(&b)) => compute::<O, _>(
+                    left,
+                    #[inline(always)]
+                    move |a| f(*a, b),
+                    nulls,
+                    &returns,
+                ),
+                _ => compute::<O, _>(
+                    left.zip(right),
+                    #[inline(always)]
+                    move |(a, b)| f(*a, *b),
+                    nulls,
+                    &returns,
+                ),
             })
         })
     }

@@ -81,15 +81,6 @@ impl Call<'_> {
         &self,
         f: impl for<'v> Fn(I::Items<'v>, &mut TextBuilder) -> Result<()> + Send + Sync + 'static,
     ) -> Result<Scalar> {
-        self.build_text_then::<I>(f, |_| {})
-    }
-
-    /// As [`Call::build_text`], with a last step for each batch.
-    pub(crate) fn build_text_then<I: Inputs>(
-        &self,
-        f: impl for<'v> Fn(I::Items<'v>, &mut TextBuilder) -> Result<()> + Send + Sync + 'static,
-        then: impl Fn(&mut TextBuilder) + Send + Sync + 'static,
-    ) -> Result<Scalar> {
         Ok(Scalar::new(I::parameters(self)?, HiveType::String, move |arguments, rows| {
             let (columns, mut results) = (I::columns(arguments)?, TextBuilder::sharing(&arguments[0], rows));
             for row in 0..rows {
@@ -98,7 +89,6 @@ impl Call<'_> {
                     None => results.push(None),
                 }
             }
-            then(&mut results);
             results.finish()
         }))
     }

@@ -4,8 +4,9 @@
 //! dictionary all point at the same bytes.
 
 use std::hash::Hash;
+use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, UInt32Array};
+use arrow::array::{Array, ArrayRef, AsArray, Date32Array, UInt32Array};
 use arrow::compute::take;
 use arrow::datatypes::{DataType, Date32Type, Decimal128Type, Int32Type, Int64Type};
 use foldhash::{HashMap, HashMapExt};
@@ -30,6 +31,26 @@ pub(super) fn evaluate(kernel: &dyn Kernel, arguments: &[Value], rows: usize) ->
     kernel.evaluate(arguments, rows)
 }
 
+/// Days lie close together, and then need no hashing.
+pub(super) fn by_day(kernel: &dyn Kernel, arguments: &[Value], rows: usize) -> Result<ArrayRef> {
+    if let [Value::Rows(days), others @ ..] = arguments
+        && others.iter().all(|other| matches!(other, Value::Constant(_)))
+        && let days = days.as_primitive::<Date32Type>()
+        && let (least, greatest) = bounds(days.values())
+        && (greatest.abs_diff(least) as usize) < rows / 3
+    {
+        let range: ArrayRef = Arc::new(Date32Array::from(Vec::from_iter(least..=greatest)));
+        let answers = kernel.evaluate(&[&[Value::Rows(Arc::clone(&range))], others].concat(), range.len())?;
+        let ids = skep_simd::map(days.values().iter(), move |day| day.abs_diff(least));
+        return Ok(take(&answers, &UInt32Array::new(ids.into(), days.nulls().cloned()), None)?);
+    }
+    kernel.evaluate(arguments, rows)
+}
+
+fn bounds(days: &[i32]) -> (i32, i32) {
+    skep_simd::widely(|| days.iter().fold((i32::MAX, i32::MIN), |(low, high), &day| (day.min(low), day.max(high))))
+}
+
 struct Distinct {
     /// Where each value first occurs.
     first_rows: Vec<u32>,
@@ -41,27 +62,12 @@ fn distinct(array: &dyn Array) -> Option<Distinct> {
     match array.data_type() {
         DataType::Utf8View => number(array, array.as_string_view().views()),
         DataType::BinaryView => number(array, array.as_binary_view().views()),
-        DataType::Int32 => number_small(array, array.as_primitive::<Int32Type>().values()),
-        DataType::Date32 => number_small(array, array.as_primitive::<Date32Type>().values()),
+        DataType::Int32 => number(array, array.as_primitive::<Int32Type>().values()),
+        DataType::Date32 => number(array, array.as_primitive::<Date32Type>().values()),
         DataType::Int64 => number(array, array.as_primitive::<Int64Type>().values()),
         DataType::Decimal128(..) => number(array, array.as_primitive::<Decimal128Type>().values()),
         _ => None,
     }
-}
-
-/// Days lie close together, and then need no hashing.
-fn number_small(array: &dyn Array, keys: &[i32]) -> Option<Distinct> {
-    let (least, greatest) = keys.iter().fold((i32::MAX, i32::MIN), |(low, high), &key| (key.min(low), key.max(high)));
-    let span = greatest.abs_diff(least) as usize + 1;
-    if array.null_count() > 0 || span > keys.len() / 2 {
-        return number(array, keys);
-    }
-    let mut slots = vec![u32::MAX; span];
-    let rows = 0..u32::try_from(keys.len()).ok()?;
-    rows.zip(keys).rev().for_each(|(row, key)| slots[key.abs_diff(least) as usize] = row);
-    let first_rows = slots.iter().copied().filter(|&row| row != u32::MAX).collect();
-    slots.iter_mut().filter(|row| **row != u32::MAX).zip(0..).for_each(|(slot, id)| *slot = id);
-    Some(Distinct { first_rows, ids: keys.iter().map(|key| slots[key.abs_diff(least) as usize]).collect() })
 }
 
 fn number<K: Copy + Eq + Hash>(array: &dyn Array, keys: &[K]) -> Option<Distinct> {

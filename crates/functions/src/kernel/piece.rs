@@ -62,7 +62,7 @@ impl<'a> Piece<'a> {
     #[inline(always)]
     pub fn as_str(self) -> &'a str {
         // SAFETY: a piece is a `&str`, a value of a string array, or what `str::get` gave of one.
-        unsafe { str::from_utf8_unchecked(&self.onward[..self.len]) }
+        unsafe { str::from_utf8_unchecked(self.onward.get_unchecked(..self.len)) }
     }
 
     /// Panics unless both ends lie between characters.

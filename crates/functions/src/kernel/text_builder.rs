@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, ByteView, StringViewArray};
 use arrow::buffer::Buffer;
-use skep_dictionary::{INLINE_BYTES, first_bytes};
+use skep_dictionary::{INLINE_BYTES, padded, view_len};
+use skep_types::views::strings;
 
 use super::null_rows::NullRows;
 use super::{BLOCK, Piece};
@@ -27,14 +28,26 @@ pub(crate) fn check_length(length: usize) -> Result<()> {
     Ok(())
 }
 
+/// Refuses to make more than [`MAX_BYTES`] for one batch.
+pub(crate) fn check_batch(bytes: usize) -> Result<()> {
+    if bytes > MAX_BYTES {
+        return Err(Error::Value("a function made more than 2 GB of text from one batch of rows".into()));
+    }
+    Ok(())
+}
+
+/// In the length of a view, marks a new string, which has only its length and offset so far. The rest is filled in
+/// last, as bytes that were just written are slow to read.
+const UNFINISHED: u128 = 1 << 31;
+
 /// Collects the strings of one batch. Buffer 0 holds the new text, and the input's buffers follow it.
 pub struct TextBuilder<'a> {
     views: Vec<u128>,
     nulls: NullRows,
     /// New strings, end to end.
     text: String,
-    /// The number and the end of each. Their views are made last, as bytes that were just written are slow to read.
-    written: Vec<(usize, usize)>,
+    /// Where the string that is being made begins.
+    open: usize,
     input: Option<&'a StringViewArray>,
     shares_input: bool,
     overflowed: bool,
@@ -43,16 +56,28 @@ pub struct TextBuilder<'a> {
 /// The view of the first `len` of `bytes`, which lie at `offset` in buffer `index`.
 #[inline(always)]
 fn view_of(bytes: &[u8], len: usize, index: u32, offset: usize) -> u128 {
-    let is_long = len > INLINE_BYTES;
-    let place = select_unpredictable(is_long, u64::from(index) | (offset as u64) << 32, 0);
-    len as u128 | first_bytes(bytes, select_unpredictable(is_long, 4, len)) << 32 | u128::from(place) << 64
+    /// For each length, the bits that a view takes from the first four bytes, and from the next eight.
+    const KEPT: [[u64; 2]; INLINE_BYTES + 2] = {
+        let (mut kept, mut len) = ([[u64::MAX, 0]; _], 0);
+        while len <= INLINE_BYTES {
+            let bits = ((1_u128 << (8 * len)) - 1) << 32;
+            #[expect(clippy::cast_possible_truncation, reason = "each word is kept")]
+            let words = [bits as u64, (bits >> 64) as u64];
+            (kept[len], len) = (words, len + 1);
+        }
+        kept
+    };
+    let ([a, b, c, d, next @ ..], [low, high]) = (padded::<12>(bytes), KEPT[len.min(INLINE_BYTES + 1)]);
+    let place = select_unpredictable(len > INLINE_BYTES, u64::from(index) | (offset as u64) << 32, 0);
+    let low = len as u64 | u64::from(u32::from_le_bytes([a, b, c, d])) << 32 & low;
+    u128::from(low) | u128::from(u64::from_le_bytes(next) & high | place) << 64
 }
 
 impl<'a> TextBuilder<'a> {
     /// A builder with room for `rows` strings.
     pub fn new(rows: usize) -> Self {
-        let (views, (nulls, text, written)) = (Vec::with_capacity(rows), Default::default());
-        Self { views, nulls, text, written, input: None, shares_input: false, overflowed: false }
+        let (views, (nulls, text, open)) = (Vec::with_capacity(rows), Default::default());
+        Self { views, nulls, text, open, input: None, shares_input: false, overflowed: false }
     }
 
     /// A builder whose [`TextBuilder::push_from`] does not copy parts of `input`, if that is a column of strings.
@@ -120,11 +145,12 @@ impl<'a> TextBuilder<'a> {
         }
     }
 
-    /// Adds the first `len` of `block`, which are ASCII.
+    /// Adds the first `len` of `block`, or all of it, which are ASCII.
     #[inline(always)]
-    pub(crate) fn append_ascii(&mut self, block: [u8; BLOCK], len: usize) {
+    pub(crate) fn append_ascii(&mut self, mut block: [u8; BLOCK], len: usize) {
+        block.iter_mut().for_each(|byte| *byte &= 0x7f);
         // SAFETY: the mask leaves only ASCII.
-        unsafe { self.append_start(&block.map(|byte| byte & 0x7f), len) }
+        unsafe { self.append_start(&block, len) }
     }
 
     /// # Safety
@@ -133,56 +159,37 @@ impl<'a> TextBuilder<'a> {
     unsafe fn append_start(&mut self, block: &[u8; BLOCK], len: usize) {
         // SAFETY: the rest of the block is cut off again.
         let bytes = unsafe { self.text.as_mut_vec() };
-        let end = bytes.len() + len;
+        let end = bytes.len() + len.min(BLOCK);
         bytes.extend_from_slice(block);
-        bytes.truncate(end);
+        // SAFETY: the bytes up to there were just written.
+        unsafe { bytes.set_len(end) };
     }
 
     /// The bytes so far of the string that is being made.
     #[inline]
     pub(crate) fn open_len(&self) -> usize {
-        self.text.len() - self.written.last().map_or(0, |&(_, end)| end)
+        self.text.len() - self.open
     }
 
     /// Ends the string that is being made.
     #[inline(always)]
     pub(crate) fn end(&mut self) {
         if self.text.len() > MAX_BYTES {
-            (self.overflowed, self.text, self.written) = (true, String::new(), Vec::new());
+            self.overflowed = true;
+            self.text.clear();
+            self.open = 0;
         }
-        self.written.push((self.views.len(), self.text.len()));
-        self.views.push(0);
-    }
-
-    /// All the strings that were made or copied, as one.
-    pub(crate) fn all_written(&mut self) -> &mut str {
-        &mut self.text
-    }
-
-    /// Replaces each ASCII character in [`Self::all_written`] by the ASCII character of the first pair that has it.
-    pub(crate) fn replace_ascii(&mut self, pairs: &[(u8, u8)]) {
-        assert!(pairs.iter().all(|(from, to)| from.is_ascii() && to.is_ascii()));
-        // SAFETY: ASCII takes the place of ASCII.
-        for bytes in unsafe { self.text.as_bytes_mut() }.chunks_mut(1024) {
-            let before: [u8; 1024] = skep_dictionary::padded(bytes);
-            for &(from, to) in pairs.iter().rev() {
-                bytes
-                    .iter_mut()
-                    .zip(&before)
-                    .for_each(|(byte, &old)| *byte = select_unpredictable(old == from, to, *byte));
-            }
-        }
+        self.views.push(self.open_len() as u128 | UNFINISHED | (self.open as u128) << 96);
+        self.open = self.text.len();
     }
 
     /// The finished column.
     pub fn finish(mut self) -> Result<ArrayRef> {
-        if self.overflowed {
-            return Err(Error::Value("a function made more than 2 GB of text from one batch of rows".into()));
-        }
-        let (bytes, mut start, mut longest) = (self.text.into_bytes(), 0, 0);
-        for (row, end) in self.written {
-            self.views[row] = view_of(&bytes[start..], end - start, 0, start);
-            (start, longest) = (end, longest.max(end - start));
+        check_batch(if self.overflowed { usize::MAX } else { 0 })?;
+        let (bytes, mut longest) = (self.text.into_bytes(), 0);
+        for view in self.views.iter_mut().filter(|view| **view & UNFINISHED != 0) {
+            let (start, len) = (ByteView::from(*view).offset as usize, view_len(*view ^ UNFINISHED));
+            (*view, longest) = (view_of(&bytes[start..], len, 0, start), longest.max(len));
         }
         let mut buffers = Vec::new();
         if self.shares_input || longest > INLINE_BYTES {
@@ -193,8 +200,6 @@ impl<'a> TextBuilder<'a> {
         }
         let nulls = self.nulls.finish(self.views.len());
         // SAFETY: each view was made from a `&str`, and is inline or names the buffer and offset of those very bytes.
-        let array = unsafe { StringViewArray::new_unchecked(self.views.into(), buffers, nulls) };
-        debug_assert!(arrow::array::Array::to_data(&array).validate_full().is_ok());
-        Ok(Arc::new(array))
+        Ok(Arc::new(unsafe { strings(self.views, buffers, nulls) }))
     }
 }

@@ -1,11 +1,17 @@
 //! Shifts, and numbers written in other bases.
 
 use std::fmt::Write;
+use std::sync::Arc;
 
-use skep_types::HiveType;
+use arrow::array::{Array, ArrayRef, Int64Array};
+use arrow::datatypes::ToByteSlice;
+use skep_dictionary::INLINE_BYTES;
+use skep_types::columns::left_over;
+use skep_types::views::words;
+use skep_types::{HiveType, Mode, cast};
 
 use crate::arithmetic::integer_type;
-use crate::kernel::Text;
+use crate::kernel::{Pieces, Text};
 use crate::{Call, Result, Scalar};
 
 /// As in Java, anything narrower is shifted as an INT, and the count is taken modulo the width.
@@ -30,7 +36,7 @@ pub(super) fn bin(call: &Call) -> Result<Scalar> {
 }
 
 pub(super) fn conv(call: &Call) -> Result<Scalar> {
-    call.build_text::<(Text, i32, i32)>(|(digits, from, to), out| {
+    let plain = call.build_text::<(Text, i32, i32)>(|(digits, from, to), out| {
         let base = |base: u32| (2..=36).contains(&base).then_some(u64::from(base));
         let (Some(from), Some(base), false) = (base(from.cast_unsigned()), base(to.unsigned_abs()), digits.is_empty())
         else {
@@ -53,7 +59,44 @@ pub(super) fn conv(call: &Call) -> Result<Scalar> {
         });
         out.end();
         Ok(())
-    })
+    })?;
+    let from = call.constant_integer(1).and_then(|from| u8::try_from(from).ok());
+    let (Some(from @ 2..=36), Some(10 | -10)) = (from, call.constant_integer(2)) else { return Ok(plain) };
+    Ok(plain.or_quickly(move |texts, _| {
+        let numbers = short_numbers(texts, from).map(|numbers| Arc::new(numbers) as ArrayRef);
+        Ok(numbers.map(|numbers| cast(&numbers, &HiveType::BigInt, &HiveType::String, Mode::Explicit)).transpose()?)
+    }))
+}
+
+/// The values of strings that lie in their views and have only digits of `base`, if all do.
+fn short_numbers(texts: &Pieces, base: u8) -> Option<Int64Array> {
+    if texts.longest > INLINE_BYTES {
+        return None;
+    }
+    let views = texts.array.views();
+    let digits = skep_simd::map(views.to_byte_slice().iter(), |&byte| {
+        let (digit, letter) = (byte.wrapping_sub(b'0'), (byte | 0x20).wrapping_sub(b'a'));
+        if digit < 10 { digit } else { letter.saturating_add(10) }
+    });
+    let rows = words(views).iter().zip(digits.as_chunks().0.as_chunks().0);
+    let (numbers, flags) = skep_simd::map_checked(
+        rows,
+        #[inline(always)]
+        move |(&[view, _], &[low, high])| {
+            let (len, words, base) =
+                (view & 0xff, [u64::from_le_bytes(low), u64::from_le_bytes(high)], u64::from(base));
+            let (mut number, mut greatest) = (0_u64, 0);
+            for at in 4..16 {
+                let digit = words[at / 8] >> (at % 8 * 8) & 0xff;
+                if (at as u64) < len + 4 {
+                    (number, greatest) = (number.wrapping_mul(base).wrapping_add(digit), digit.max(greatest));
+                }
+            }
+            (number.cast_signed(), (greatest < base) & (len > 0))
+        },
+    );
+    let nulls = texts.array.nulls();
+    (left_over(&flags, nulls).count_set_bits() == 0).then(|| Int64Array::new(numbers.into(), nulls.cloned()))
 }
 
 const DIGITS: &[u8; 36] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";

@@ -2,13 +2,16 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, AsArray, Float64Array, Int32Array};
+use arrow::array::Int32Array;
 use arrow::datatypes::{Decimal128Type, Float64Type, Int32Type, Int64Type};
 use skep_types::HiveType;
 use skep_types::decimal::{EXACT_POWERS, MAX_PRECISION, fit, power_of_ten};
 
 use crate::arithmetic::{integer_type, number_type, with_integer};
 use crate::{Call, Result, Scalar, Value};
+
+/// Added to a much smaller number, this leaves no bits for a fraction, and the whole part in the lowest bits.
+const NO_FRACTION: f64 = (3_u64 << 51) as f64;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Rounding {
@@ -60,9 +63,10 @@ pub(crate) fn round_double(value: f64, places: i32, rounding: Rounding) -> f64 {
             Rounding::Down if scaled < 1e15 => {
                 return signed(whole - f64::from(value.abs().mul_add(unit, -whole) < 0.0));
             }
-            // Clear of a tie by more than the product's error, the binary value rounds as its digits do.
-            Rounding::HalfUp | Rounding::HalfEven if scaled < 1e13 && (scaled - whole - 0.5).abs() > 0.01 => {
-                return signed(whole + f64::from(scaled - whole > 0.5));
+            // The tie has at most 15 digits, so only the DOUBLE nearest to it prints as it, and the rest keep their side.
+            Rounding::HalfUp | Rounding::HalfEven if scaled < 1e13 => {
+                let (tie, goes_up) = ((whole + 0.5) / unit, rounding == Rounding::HalfUp || whole as i64 % 2 == 1);
+                return signed(whole + f64::from(value.abs() > tie || (value.abs() == tie && goes_up)));
             }
             Rounding::HalfUp if places == 0 => return signed(scaled.round()),
             _ => {}
@@ -112,24 +116,14 @@ fn doubles(call: &Call, rounding: Rounding) -> Scalar {
             move |x, places| Some(round(x, places)),
         );
     };
-    /// Added to a smaller number, this leaves no bits for a fraction.
-    const NO_FRACTION: f64 = (3_u64 << 51) as f64;
     let unit = EXACT_POWERS[usize::from(places)];
-    Scalar::new(parameters.into(), HiveType::Double, move |arguments, rows| {
-        let values = arguments[0].to_rows(rows)?;
-        let values = values.as_primitive::<Float64Type>();
-        // Without a branch this is vectorized. It leaves a NaN for each value that is large or near a tie.
-        let quickly = |value: &f64| {
-            let (scaled, nearest) = (value * unit, value * unit + NO_FRACTION - NO_FRACTION);
-            if (scaled.abs() < 1e13) & ((scaled - nearest).abs() < 0.49) { nearest / unit } else { f64::NAN }
-        };
-        let mut rounded: Vec<_> = values.values().iter().map(quickly).collect();
-        if rounded.iter().fold(false, |any, one| any | one.is_nan()) {
-            let left = rounded.iter_mut().zip(values.values()).filter(|(rounded, _)| rounded.is_nan());
-            left.for_each(|(rounded, &value)| *rounded = round(value, places.into()));
-        }
-        Ok(Arc::new(Float64Array::new(rounded.into(), values.nulls().cloned())))
-    })
+    // Clear of a tie by more than the product's error, the binary value rounds as its digits do.
+    let quick = move |value: f64| {
+        let (scaled, nearest) = (value * unit, value * unit + NO_FRACTION - NO_FRACTION);
+        (nearest / unit, (scaled.abs() < 1e13) & ((scaled - nearest).abs() < 0.49))
+    };
+    let plain = move |value| Some(round(value, places.into()));
+    Scalar::mostly::<Float64Type, Float64Type>(HiveType::Double, HiveType::Double, quick, plain).ignoring(HiveType::Int)
 }
 
 fn with_zero_places(Scalar { mut parameters, returns, kernel, .. }: Scalar) -> Scalar {
@@ -160,7 +154,6 @@ fn decimal(call: &Call, precision: u8, scale: u8, rounding: Rounding) -> Result<
 }
 
 /// `floor` and `ceil`, which give a BIGINT, or a DECIMAL for a DECIMAL.
-#[expect(clippy::cast_possible_truncation, reason = "saturates, as in Hive")]
 pub(super) fn whole(call: &Call, rounding: Rounding) -> Result<Scalar> {
     call.arity(1..=1)?;
     Ok(match number_type(call, 0)? {
@@ -169,11 +162,16 @@ pub(super) fn whole(call: &Call, rounding: Rounding) -> Result<Scalar> {
             Scalar::unary::<Decimal128Type, Decimal128Type>(ty, returns, move |x| Some(rounding.drop_digits(x, scale)))
         }
         ty if ty.is_integer() => Scalar::identity(HiveType::BigInt),
-        _ => Scalar::unary::<Float64Type, Int64Type>(HiveType::Double, HiveType::BigInt, move |x| {
-            let whole = x as i64;
-            let step =
-                if rounding == Rounding::Floor { -i64::from(whole as f64 > x) } else { i64::from((whole as f64) < x) };
-            Some(whole.saturating_add(step))
-        }),
+        _ if rounding == Rounding::Floor => to_bigint(f64::floor),
+        _ => to_bigint(f64::ceil),
     })
+}
+
+#[expect(clippy::cast_possible_truncation, reason = "saturates, as in Hive")]
+fn to_bigint(whole: impl Fn(f64) -> f64 + Copy + Send + Sync + 'static) -> Scalar {
+    let quick = move |x: f64| {
+        let bits = (whole(x) + NO_FRACTION).to_bits().wrapping_sub(NO_FRACTION.to_bits());
+        (bits.cast_signed(), x.abs() < 1e15)
+    };
+    Scalar::mostly::<Float64Type, Int64Type>(HiveType::Double, HiveType::BigInt, quick, move |x| Some(whole(x) as i64))
 }

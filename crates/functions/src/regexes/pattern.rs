@@ -37,6 +37,12 @@ impl Patterns {
         }
     }
 
+    /// The pattern, if it is constant and can be matched on tiles.
+    pub(super) fn for_tiles(&self) -> Option<Arc<Simple>> {
+        let Self::Constant(pattern) = self else { return None };
+        pattern.simple.clone().filter(|simple| !pattern.source.is_empty() && simple.suits_tiles())
+    }
+
     /// Calls `use_pattern` with `source` compiled.
     #[inline]
     pub(super) fn with<T>(&self, source: &str, use_pattern: impl FnOnce(&Pattern) -> Result<T>) -> Result<T> {
@@ -65,11 +71,11 @@ pub(super) struct Pattern {
     pub(super) regex: JavaRegex,
     /// Most delimiters are plain text, which is found without starting the regex engine.
     literal: Option<Needle>,
-    simple: Option<Simple>,
+    simple: Option<Arc<Simple>>,
 }
 
 impl Pattern {
-    fn new(source: &str) -> Result<Self, RegexError> {
+    pub(super) fn new(source: &str) -> Result<Self, RegexError> {
         let regex = JavaRegex::new(source)?;
         // A group that is repeated zero times is gone from the tree.
         let hir = regex.hir().filter(|hir| hir.properties().explicit_captures_len() == regex.group_count());
@@ -77,12 +83,17 @@ impl Pattern {
             HirKind::Literal(literal) => Some(Needle::new(&literal.0)),
             _ => None,
         });
-        Ok(Self { source: source.to_owned(), regex, literal, simple: hir.as_ref().and_then(Simple::new) })
+        Ok(Self { source: source.to_owned(), regex, literal, simple: hir.as_ref().and_then(Simple::new).map(Arc::new) })
+    }
+
+    /// The text that is all that the pattern matches.
+    pub(super) fn literal(&self) -> Option<&[u8]> {
+        self.literal.as_ref().map(Needle::bytes)
     }
 
     #[inline(always)]
     pub(super) fn on<'a>(&'a self, text: Piece<'a>) -> Search<'a> {
-        let simple = self.simple.as_ref().filter(|_| self.literal.is_none() && Simple::takes(text));
+        let simple = self.simple.as_deref().filter(|_| self.literal.is_none() && Simple::takes(text));
         Search { pattern: self, text, simple }
     }
 
@@ -90,7 +101,7 @@ impl Pattern {
     #[inline(always)]
     pub(super) fn split<'a>(&self, text: Piece<'a>, mut cuts: usize, mut piece: impl FnMut(Piece<'a>)) -> Result<()> {
         let mut start = 0;
-        if let Some(&[byte]) = self.literal.as_ref().map(Needle::bytes) {
+        if let Some(&[byte]) = self.literal() {
             text.visit_each(byte, |at| {
                 piece(text.part(start..at));
                 (start, cuts) = (at + 1, cuts - 1);

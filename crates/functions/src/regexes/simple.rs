@@ -14,7 +14,7 @@ const MAX_STEPS: usize = 64;
 /// Each range of a class costs a comparison of the block.
 const MAX_RANGES: usize = 6;
 
-enum Step {
+pub(super) enum Step {
     Literal(Needle),
     /// The first that lets the rest match.
     Words(Vec<Box<[u8]>>),
@@ -25,15 +25,17 @@ enum Step {
     End,
 }
 
-struct Run {
-    class: Vec<RangeInclusive<u8>>,
-    min: usize,
-    max: usize,
-    greedy: bool,
+pub(super) struct Run {
+    pub class: Vec<RangeInclusive<u8>>,
+    pub min: usize,
+    pub max: usize,
+    pub greedy: bool,
 }
 
 pub(super) struct Simple {
-    steps: Vec<Step>,
+    pub steps: Vec<Step>,
+    pub groups: usize,
+    pub may_be_empty: bool,
 }
 
 /// The search took too long, and is left to the general engine.
@@ -46,16 +48,20 @@ pub(super) struct Found {
 }
 
 impl Simple {
+    /// ASCII without line ends or other control characters.
+    pub const BYTES: RangeInclusive<u8> = b' '..=0x7f;
+
     pub fn new(hir: &Hir) -> Option<Self> {
         let mut steps = Vec::new();
         compile(hir, &mut steps)?;
-        (steps.len() <= MAX_STEPS).then_some(Self { steps })
+        let groups = hir.properties().explicit_captures_len();
+        let may_be_empty = hir.properties().minimum_len().is_none_or(|least| least == 0);
+        (steps.len() <= MAX_STEPS).then_some(Self { steps, groups, may_be_empty })
     }
 
-    /// Whether the text is ASCII without line ends or other control characters.
     #[inline]
     pub fn takes(text: Piece) -> bool {
-        text.is_all(b' '..=0x7f)
+        text.is_all(Self::BYTES)
     }
 
     /// The first match from `start` on, in a text that it [takes](Self::takes).

@@ -1,12 +1,13 @@
 //! Functions that put new strings together.
 
+use std::hint::select_unpredictable;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, BinaryViewBuilder, ListArray, StringViewArray};
 use skep_types::HiveType;
 
 use super::{char_count, char_offset, count};
-use crate::kernel::{BLOCK, Binary, Inputs, Piece, Text, TextBuilder, any_null, check_length, columns};
+use crate::kernel::{BLOCK, Binary, Inputs, Joined, Piece, Text, TextBuilder, any_null, check_length, columns};
 use crate::{Call, Result, Scalar, Value};
 
 pub(super) fn concat(call: &Call) -> Result<Scalar> {
@@ -20,24 +21,8 @@ pub(super) fn concat(call: &Call) -> Result<Scalar> {
     }
     Ok(Scalar::new(parameters, concat_type(call), |arguments, rows| {
         let arguments: Vec<_> = arguments.iter().map(spell_booleans).collect();
-        let (nulls, parts) = (any_null(&arguments, rows), all_rows(&arguments, rows)?);
-        let parts: Vec<_> = parts.iter().map(|part| part.as_string_view()).collect();
-        let mut results = TextBuilder::new(rows);
-        for row in 0..rows {
-            if nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) {
-                results.push(None);
-                continue;
-            }
-            parts.iter().for_each(|part| results.append(Piece::at(part, row)));
-            results.end();
-        }
-        results.finish()
+        Ok(Joined::of_values(arguments.iter(), rows)?.finish(any_null(&arguments, rows)))
     }))
-}
-
-/// Repeated, a short constant is followed by enough bytes to be copied as a block.
-fn all_rows(arguments: &[Value], rows: usize) -> Result<Vec<ArrayRef>> {
-    arguments.iter().map(|argument| argument.to_rows(rows)).collect()
 }
 
 /// `concat` writes `true` where CAST writes `TRUE`.
@@ -85,7 +70,13 @@ pub(super) fn concat_ws(call: &Call) -> Result<Scalar> {
         _ => Err(call.wrong_type(index, "a string or an array of strings (cast other values to STRING)")),
     });
     Ok(Scalar::new(parameters.collect::<Result<_>>()?, HiveType::String, |arguments, rows| {
-        let arguments = all_rows(arguments, rows)?;
+        let is_plain = |value: &Value| value.array().null_count() == 0 && value.array().as_string_view_opt().is_some();
+        if arguments.iter().all(is_plain) {
+            let parts = arguments[1..].iter().flat_map(|part| [&arguments[0], part]).skip(1);
+            return Ok(Joined::of_values(parts, rows)?.finish(None));
+        }
+        // Repeated, a short constant is followed by enough bytes to be copied as a block.
+        let arguments = arguments.iter().map(|argument| argument.to_rows(rows)).collect::<Result<Vec<_>>>()?;
         let (separators, parts) = (arguments[0].as_string_view(), Vec::from_iter(arguments[1..].iter().map(Part::of)));
         let mut results = TextBuilder::new(rows);
         for row in 0..rows {
@@ -151,7 +142,7 @@ pub(super) fn rpad(call: &Call) -> Result<Scalar> {
 }
 
 fn pad(call: &Call, left: bool) -> Result<Scalar> {
-    call.build_text::<(Piece, i32, Text)>(move |(text, length, pad), out| {
+    let plain = call.build_text::<(Piece, i32, Text)>(move |(text, length, pad), out| {
         let Some(missing) = count(length).checked_sub(text.char_count()) else {
             out.push_from(out.len(), Some(&text.as_str()[..char_offset(text.as_str(), count(length))]));
             return Ok(());
@@ -173,7 +164,14 @@ fn pad(call: &Call, left: bool) -> Result<Scalar> {
         }
         out.end();
         Ok(())
-    })
+    })?;
+    let length = call.constant_integer(1).and_then(|length| usize::try_from(length).ok());
+    let (Some(length), Some(&[byte])) = (length, call.constant_text(2).map(str::as_bytes)) else {
+        return Ok(plain);
+    };
+    Ok(plain.or_quickly(move |texts, _| {
+        Ok(Joined::padded(texts, length, byte, left).map(|padded| padded.finish(texts.array.nulls().cloned())))
+    }))
 }
 
 pub(super) fn repeat(call: &Call) -> Result<Scalar> {
@@ -219,19 +217,6 @@ pub(super) fn replace(call: &Call) -> Result<Scalar> {
 pub(super) fn translate(call: &Call) -> Result<Scalar> {
     /// Each pair costs a pass over the text.
     const MOST_PAIRS: usize = 128;
-    if let (Some(from), Some(to)) = (call.constant_text(1), call.constant_text(2))
-        && from.is_ascii()
-        && to.is_ascii()
-        && from.len() <= to.len().min(MOST_PAIRS)
-    {
-        let pairs: Vec<_> = from.bytes().zip(to.bytes()).collect();
-        let copy = |(text, _, _): (Piece, &str, &str), out: &mut TextBuilder| {
-            out.append(text);
-            out.end();
-            Ok(())
-        };
-        return call.build_text_then::<(Piece, Text, Text)>(copy, move |out| out.replace_ascii(&pairs));
-    }
     let scalar = call.map_text::<(Text, Text, Text)>(|(text, from, to), out| {
         out.extend(text.chars().filter_map(|c| match from.find(c) {
             Some(at) => to.chars().nth(char_count(&from[..at])),
@@ -239,5 +224,35 @@ pub(super) fn translate(call: &Call) -> Result<Scalar> {
         }));
         Some(out)
     })?;
-    Ok(scalar.memoized())
+    let (Some(from), Some(to)) = (call.constant_text(1), call.constant_text(2)) else { return Ok(scalar.memoized()) };
+    if !from.is_ascii() || !to.is_ascii() || from.len() > to.len().min(MOST_PAIRS) {
+        return Ok(scalar.memoized());
+    }
+    let pairs: Vec<_> = from.bytes().zip(to.bytes()).collect();
+    // SAFETY: the pairs are ASCII.
+    Ok(scalar
+        .or_quickly(move |texts, _| unsafe { texts.change_ascii(&|bytes| replace_bytes(bytes, &pairs)) }.map(Some)))
+}
+
+/// Replaces each byte as the first pair that has it says.
+fn replace_bytes(bytes: &mut [u8], pairs: &[(u8, u8)]) {
+    const CHUNK: usize = 256;
+    skep_simd::widely(
+        #[inline(always)]
+        || {
+            for chunk in bytes.chunks_mut(CHUNK) {
+                let before: [u8; CHUNK] = skep_dictionary::padded(chunk);
+                let mut after = before;
+                for &(from, to) in pairs.iter().rev() {
+                    for (byte, &old) in after.iter_mut().zip(&before) {
+                        *byte = select_unpredictable(old == from, to, *byte);
+                    }
+                }
+                match chunk.first_chunk_mut() {
+                    Some(whole) => *whole = after,
+                    None => chunk.copy_from_slice(&after[..chunk.len()]),
+                }
+            }
+        },
+    );
 }

@@ -1,12 +1,21 @@
 //! LIKE, in which a backslash escapes only `%` and `_`.
 
+use crate::kernel::tile::{Masks, Tile, WIDTH, every, first, from, update};
 use crate::kernel::{self, Needle, Text};
 use crate::{Call, Result, Scalar};
 
 pub(super) fn like(call: &Call) -> Result<Scalar> {
-    let Some(pattern) = call.constant_text(1).map(Pattern::new) else {
+    let Some(source) = call.constant_text(1) else {
         return call.map::<(Text, Text), bool>(|(text, pattern)| Some(Pattern::new(pattern).matches(text)));
     };
+    let (plain, pattern) = (one_by_one(call, Pattern::new(source))?, Pattern::new(source));
+    if source.len() >= WIDTH {
+        return Ok(plain);
+    }
+    Ok(plain.tiled(move |tiles| Ok(tiles.truths(|tile| pattern.matches_in(tile)))))
+}
+
+fn one_by_one(call: &Call, pattern: Pattern) -> Result<Scalar> {
     if let [first, middle, last] = &pattern.runs[..]
         && let (true, [Piece::Literal(part)], true) = (first.is_empty(), &middle[..], last.is_empty())
     {
@@ -55,6 +64,30 @@ impl Pattern {
                 .is_some(),
             whole => whole.iter().all(|run| strip_start(text, run) == Some("")),
         }
+    }
+
+    /// Some place for each string that matches. The pattern is shorter than the tile is wide.
+    fn matches_in(&self, tile: &mut Tile) -> Masks {
+        if self.runs.iter().flatten().any(|piece| matches!(piece, Piece::AnyCharacter)) {
+            tile.keep_within(0..=0x7f);
+        }
+        let mut places = every(1);
+        for (index, run) in self.runs.iter().enumerate() {
+            if index > 0 {
+                update(&mut places, |_, places| from(first(places)));
+            }
+            for piece in run {
+                match piece {
+                    Piece::Literal(literal) => {
+                        let (starts, len) = (&*tile.starts_of(literal.as_bytes()), literal.len());
+                        update(&mut places, move |row, places| (places & starts[row]) << len);
+                    }
+                    Piece::AnyCharacter => update(&mut places, |_, places| places << 1),
+                }
+            }
+        }
+        update(&mut places, |row, places| places & tile.ends[row]);
+        places
     }
 }
 

@@ -7,15 +7,26 @@ use arrow::compute::SortOptions;
 use skep_types::HiveType;
 
 use super::{char_count, char_offset};
+use crate::kernel::tile::{WIDTH, before, each, first};
 use crate::kernel::{Inputs, Needle, Piece, Text, TextBuilder, columns};
 use crate::{Call, Result, Scalar};
 
 pub(super) fn instr(call: &Call) -> Result<Scalar> {
     if let Some(part) = call.constant_text(1) {
-        let part = Needle::new(part.as_bytes());
-        return call.map::<(Piece, Text), i32>(move |(text, _)| {
-            part.find(text, 0).map_or(0, |at| text.part(0..at).char_count() + 1).try_into().ok()
-        });
+        let (needle, part) = (Needle::new(part.as_bytes()), part.to_owned());
+        let plain = call.map::<(Piece, Text), i32>(move |(text, _)| {
+            needle.find(text, 0).map_or(0, |at| text.part(0..at).char_count() + 1).try_into().ok()
+        })?;
+        if !(1..WIDTH).contains(&part.len()) {
+            return Ok(plain);
+        }
+        return Ok(plain.tiled(move |tiles| {
+            Ok(tiles.positions(|tile| {
+                let (starts, ascii) = (tile.whole_starts_of(part.as_bytes()), tile.any_of(&[0..=0x7f]));
+                tile.keep(|row, _| starts[row] == 0 || !ascii[row] & before(first(starts[row])) == 0);
+                each(|row| first(starts[row]))
+            }))
+        }));
     }
     call.map::<(Text, Text), i32>(|(text, part)| position(text, text.find(part)))
 }

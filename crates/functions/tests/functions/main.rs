@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod aggregates;
+mod columns;
 mod every_kernel;
 mod hashes;
 mod json;

@@ -11,7 +11,7 @@ use skep_types::HiveType;
 
 use crate::support::{call, call_typed, seeded, strings};
 
-const PARTS: &[&str] = &[
+pub const PARTS: &[&str] = &[
     "a", "ab", "[.]", "é", ".", ".*", ".+?", "[ab]", "[ab]+", "[^a]*", "b?", "a{2,3}", r"\d+", r"\w*?", "^", "$",
     "(a*)", "([^1]+)", "(ab|a|1)", "(?:b1|)", "(a(1?))", "(?i:B)", "(a){0}", "(b)?",
 ];

@@ -1,0 +1,159 @@
+//! Writes the strings of a column end to end, in room that is measured first, by copying whole blocks.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray};
+use arrow::buffer::NullBuffer;
+use skep_dictionary::{padded, view_len};
+use skep_simd::widely;
+use skep_types::views::end_to_end;
+
+use super::Pieces;
+use super::starts::{REACH, Starts};
+use super::text_builder::check_batch;
+use crate::{Result, Value};
+
+/// A constant of up to so many bytes is written along with the column before it.
+const SHORT: usize = 16;
+
+/// The room after the last string, into which blocks may run on.
+const SLACK: usize = REACH + SHORT;
+
+/// Strings that lie end to end, with UTF-8 between each two offsets.
+pub(crate) struct Joined {
+    bytes: Vec<u8>,
+    offsets: Vec<u32>,
+}
+
+/// A column, and the constant that follows it in each row.
+struct Part<'a> {
+    texts: &'a Pieces<'a>,
+    views: &'a [u128],
+    starts: Starts<'a>,
+    suffix: [u8; SHORT],
+    suffix_len: usize,
+}
+
+impl<'a> Part<'a> {
+    fn new(texts: &'a Pieces, suffix: &str) -> Self {
+        let (views, starts) = (texts.array.views(), Starts::new(texts));
+        Self { texts, views, starts, suffix: padded(suffix.as_bytes()), suffix_len: suffix.len() }
+    }
+}
+
+impl Joined {
+    /// Each row's `values`, which are strings, as one.
+    pub fn of_values<'a>(values: impl Iterator<Item = &'a Value>, rows: usize) -> Result<Self> {
+        let mut columns: Vec<(ArrayRef, String)> = Vec::new();
+        for value in values {
+            match (value, columns.last_mut()) {
+                (Value::Constant(text), Some((_, suffix)))
+                    if let text = text.as_string_view().value(0)
+                        && suffix.len() + text.len() <= SHORT =>
+                {
+                    suffix.push_str(text)
+                }
+                _ => columns.push((value.to_rows(rows)?, String::new())),
+            }
+        }
+        let texts: Vec<_> = columns.iter().map(|(texts, _)| Pieces::new(texts.as_string_view())).collect();
+        Self::of_parts(
+            &Vec::from_iter(texts.iter().zip(&columns).map(|(texts, (_, suffix))| Part::new(texts, suffix))),
+            rows,
+        )
+    }
+
+    /// A copy of one column.
+    pub fn of(texts: &Pieces) -> Result<Self> {
+        Self::of_parts(&[Part::new(texts, "")], texts.len())
+    }
+
+    fn of_parts(parts: &[Part], rows: usize) -> Result<Self> {
+        let total = parts.iter().map(|part| part.texts.bytes + rows * part.suffix_len).sum();
+        check_batch(total)?;
+        let (mut bytes, mut offsets) = (vec![0; total + SLACK], vec![0; rows + 1]);
+        let write = match parts.iter().map(|part| part.texts.longest).max() {
+            Some(..=16) => write::<16>,
+            Some(..=32) => write::<32>,
+            _ => write::<REACH>,
+        };
+        write(parts, &mut bytes, &mut offsets[1..]);
+        Ok(Self { bytes, offsets })
+    }
+
+    /// Each string filled up to `width` with `filler`, if that and all strings are ASCII, and none is longer.
+    pub fn padded(texts: &Pieces, width: usize, filler: u8, on_left: bool) -> Option<Self> {
+        const BLOCK: usize = 32;
+        let (step, rows) = (u32::try_from(width).ok()?, u32::try_from(texts.len()).ok()?);
+        let fits = (texts.longest..=BLOCK).contains(&width) && check_batch(texts.len() * width).is_ok();
+        if !(fits && filler.is_ascii() && texts.is_ascii()) {
+            return None;
+        }
+        let (mut bytes, starts) = (vec![0; texts.len() * width + SLACK], Starts::new(texts));
+        let (out, texts) = (&mut bytes[..], starts.blocks::<BLOCK>(0).zip(&texts.array.views()[..]).enumerate());
+        widely(
+            #[inline(always)]
+            move || {
+                for (row, (text, &view)) in texts {
+                    let (slot, len) = (&mut out[row * width..][..2 * BLOCK], view_len(view));
+                    if on_left {
+                        slot[..BLOCK].fill(filler);
+                        slot[(width - len).min(BLOCK)..][..BLOCK].copy_from_slice(text);
+                    } else {
+                        slot[..BLOCK].copy_from_slice(text);
+                        slot[len.min(BLOCK)..][..BLOCK].fill(filler);
+                    }
+                }
+            },
+        );
+        Some(Self { bytes, offsets: skep_simd::map(0..rows + 1, move |row| row * step) })
+    }
+
+    /// Each byte as two hexadecimal digits.
+    pub fn in_hex(&self) -> Result<Self> {
+        check_batch(2 * self.bytes.len())?;
+        let pairs = skep_simd::map(self.bytes.iter(), |&byte| {
+            let halves = u16::from(byte >> 4) | u16::from(byte & 15) << 8;
+            let letters = (halves + 0x0606) >> 4 & 0x0101;
+            (halves + 0x3030 + letters * u16::from(b'A' - b'9' - 1)).to_le_bytes()
+        });
+        Ok(Self { bytes: pairs.into_flattened(), offsets: skep_simd::map(self.offsets.iter(), |offset| 2 * offset) })
+    }
+
+    pub fn finish(self, nulls: Option<NullBuffer>) -> ArrayRef {
+        // SAFETY: whole strings and ASCII were written, within the limit of a batch.
+        Arc::new(unsafe { end_to_end(self.bytes, &self.offsets, nulls) })
+    }
+}
+
+/// What a block has beyond its string is overwritten by the next.
+#[expect(clippy::cast_possible_truncation, reason = "a batch has less than 2 GB")]
+fn write<const N: usize>(parts: &[Part], bytes: &mut [u8], ends: &mut [u32]) {
+    widely(
+        #[inline(always)]
+        move || {
+            let mut at = 0;
+            for (row, end) in ends.iter_mut().enumerate() {
+                for part in parts {
+                    let len = view_len(part.views[row]);
+                    if len <= N {
+                        let slot = &mut bytes[at..at + N + SHORT];
+                        slot[..N].copy_from_slice(part.starts.block::<N>(row));
+                        slot[len..][..SHORT].copy_from_slice(&part.suffix);
+                    } else {
+                        write_long(part, row, &mut bytes[at..]);
+                    }
+                    at += len + part.suffix_len;
+                }
+                *end = at as u32;
+            }
+        },
+    );
+}
+
+#[cold]
+fn write_long(part: &Part, row: usize, out: &mut [u8]) {
+    let text = part.texts.array.value(row);
+    out[..text.len()].copy_from_slice(text.as_bytes());
+    out[text.len()..][..SHORT].copy_from_slice(&part.suffix);
+}
