@@ -1,10 +1,11 @@
 //! A bound scalar function as a DataFusion function.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 
-use arrow::array::new_empty_array;
+use arrow::array::{ArrayRef, new_empty_array};
 use arrow::datatypes::DataType;
+use datafusion::common::ScalarValue;
 use datafusion::error::Result;
 use datafusion::logical_expr::{
     ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
@@ -21,6 +22,8 @@ pub(crate) struct HiveScalar {
     kernel: Uncompared<Arc<dyn Kernel>>,
     /// How deep the calls were nested when this one was bound, and a number that no other call has.
     place: Uncompared<(usize, u64)>,
+    /// For each argument, the first constant that it was, and that as an array.
+    constants: Uncompared<Vec<OnceLock<(ScalarValue, ArrayRef)>>>,
 }
 
 /// DataFusion spells out a call with all its arguments each time it asks for its type, which takes cubic time in a
@@ -36,7 +39,21 @@ impl HiveScalar {
         let deepest = arguments.iter().filter_map(Self::of).map(|inner| inner.place.0.0).max().unwrap_or(0);
         let place = Uncompared((deepest + 1, CALLS.fetch_add(1, Ordering::Relaxed)));
         let kernel = Uncompared(Arc::clone(&function.kernel));
-        ScalarUDF::new_from_impl(Self { identity, kernel, place }).call(arguments)
+        let constants = Uncompared(vec![OnceLock::new(); arguments.len()]);
+        ScalarUDF::new_from_impl(Self { identity, kernel, place, constants }).call(arguments)
+    }
+
+    /// Making the array anew for each batch would cost as much as a cheap kernel.
+    fn constant(&self, index: usize, constant: ScalarValue) -> Result<ArrayRef> {
+        let known = self.constants.0.get(index);
+        if let Some((_, array)) = known.and_then(OnceLock::get).filter(|(known, _)| *known == constant) {
+            return Ok(Arc::clone(array));
+        }
+        let array = constant.to_array()?;
+        if let Some(known) = known {
+            known.get_or_init(|| (constant, Arc::clone(&array)));
+        }
+        Ok(array)
     }
 
     fn of(expr: &Expr) -> Option<&Self> {
@@ -81,9 +98,9 @@ impl ScalarUDFImpl for HiveScalar {
         if call.number_rows == 0 {
             return Ok(ColumnarValue::Array(new_empty_array(call.return_type())));
         }
-        let arguments = call.args.into_iter().map(|argument| match argument {
+        let arguments = call.args.into_iter().enumerate().map(|(index, argument)| match argument {
             ColumnarValue::Array(rows) => Ok(Value::Rows(rows)),
-            ColumnarValue::Scalar(constant) => constant.to_array().map(Value::Constant),
+            ColumnarValue::Scalar(constant) => self.constant(index, constant).map(Value::Constant),
         });
         let arguments = arguments.collect::<Result<Vec<_>>>()?;
         let result = self.kernel.0.evaluate(&arguments, call.number_rows);

@@ -5,6 +5,7 @@
 //! expressions anywhere in a chain have equal values.
 
 mod extractions;
+mod shortcuts;
 
 use std::sync::Arc;
 
@@ -16,6 +17,7 @@ use datafusion::logical_expr::{Expr, Filter, LogicalPlan, Projection};
 use datafusion::optimizer::optimize_projections::OptimizeProjections;
 use datafusion::optimizer::{Optimizer, OptimizerConfig};
 
+pub(crate) use self::shortcuts::ITEM_OF;
 use crate::logical::{all_columns, filter, project, replace};
 
 /// A step of a chain.
@@ -77,12 +79,15 @@ fn rewrite(plan: LogicalPlan, shared: &mut usize) -> Result<LogicalPlan> {
                 *expr = replace(std::mem::take(expr), &[(call.clone(), column.clone())])?;
             }
             let kept = all_columns(&rebuilt);
-            rebuilt = project(rebuilt, kept.into_iter().chain([call.alias(name)]))?;
+            rebuilt = project(rebuilt, kept.into_iter().chain([shortcuts::in_value(call.alias(name))?]))?;
             carried.push(column);
         }
         rebuilt = match &steps[index] {
-            Step::Project(exprs) => project(rebuilt, [exprs.as_slice(), &carried].concat())?,
-            Step::Filter(condition) => filter(rebuilt, vec![condition.clone()])?,
+            Step::Project(exprs) => {
+                let exprs = exprs.iter().chain(&carried).cloned().map(shortcuts::in_value);
+                project(rebuilt, exprs.collect::<Result<Vec<_>>>()?)?
+            }
+            Step::Filter(condition) => filter(rebuilt, vec![shortcuts::in_condition(condition.clone())?])?,
         };
     }
     if carried.is_empty() {

@@ -60,3 +60,17 @@ fn analyze_gives_each_step_its_rows_and_spills() {
     };
     assert_eq!(["Group by n", "Filter", "Scan"].map(figures), [("99990", true), ("99990", false), ("100000", false)]);
 }
+
+#[test]
+fn a_shortcut_keeps_the_words_and_the_answer_of_what_it_stands_for() {
+    let (mut session, _folder) = session();
+    session.execute(TABLES).unwrap();
+    session.execute("insert into visits select '1.2.3', 'a:1,b:2,a:3', 7, array('x')").unwrap();
+    let query = "select split(ip, '[.]')[1], split(url, ',')[3], str_to_map(url)['a'], bytes >= 7, bytes != 7
+                 from visits where str_to_map(url, ':', ',')['1'] = 'b'";
+    assert_eq!(rows(&mut session, query), ["2\tNULL\t3\ttrue\tfalse"]);
+    let plan = rows(&mut session, &format!("explain {query}")).join("\n");
+    for wanted in ["index(split(ip, '[.]'), 1)", "index(str_to_map(url), 'a')", "bytes >= 7"] {
+        assert!(plan.contains(wanted), "no {wanted} in\n{plan}");
+    }
+}

@@ -166,6 +166,9 @@ impl Wording {
                     self.expr(otherwise)
                 )
             }
+            [whole @ .., key] if let Some(name) = name.strip_prefix(crate::sharing::ITEM_OF) => {
+                format!("index({name}({}), {})", self.list(whole), self.expr(key))
+            }
             [_] if name.starts_with("grouping_bits") => "grouping(…)".into(),
             [left, right] if is_symbol(name) => format!("{} {name} {}", self.operand(left), self.operand(right)),
             _ => format!("{}({})", name.trim_start_matches("own_"), self.list(arguments)),
