@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use arrow::buffer::NullBuffer;
+use arrow::datatypes::ArrowNativeType;
 
 /// The values of the rows that are not NULL. Borrows them when that is all of them.
 pub fn valid_values<'a, T: Copy>(values: &'a [T], nulls: Option<&NullBuffer>) -> Cow<'a, [T]> {
@@ -19,11 +20,58 @@ pub fn valid_values<'a, T: Copy>(values: &'a [T], nulls: Option<&NullBuffer>) ->
 }
 
 /// Undoes [`valid_values`] on the end of `values`: it gains a `filler` for each NULL.
-pub fn spread<T: Copy>(values: &mut Vec<T>, nulls: Option<&NullBuffer>, filler: T) {
+pub fn spread<T: ArrowNativeType>(values: &mut Vec<T>, nulls: Option<&NullBuffer>, filler: T) {
     let Some(nulls) = nulls.filter(|nulls| nulls.null_count() > 0) else { return };
-    let start = values.len() - (nulls.len() - nulls.null_count());
-    let valid = values.split_off(start);
+    let mut left = nulls.len() - nulls.null_count();
+    let start = values.len() - left;
     values.resize(start + nulls.len(), filler);
-    let rows = &mut values[start..];
-    nulls.valid_indices().zip(valid).for_each(|(row, value)| rows[row] = value);
+    let words: Vec<u64> = nulls.inner().bit_chunks().iter_padded().take(nulls.len().div_ceil(64)).collect();
+    // From the end, since a value only ever moves towards it.
+    for (word, &bits) in words.iter().enumerate().rev() {
+        left -= bits.count_ones() as usize;
+        let (rows, first) = (&mut values[start + left..start + nulls.len().min(64 * word + 64)], 64 * word - left);
+        #[cfg(target_arch = "x86_64")]
+        if matches!(size_of::<T>(), 4 | 8 | 16) && rows.len() == first + 64 && skep_simd::has_avx512() {
+            // SAFETY: the processor has the instructions, and the size and the length are as it asks.
+            unsafe { spread_widely(rows, bits, filler) };
+            continue;
+        }
+        spread_word(rows, first, bits, filler);
+    }
+}
+
+/// Moves the values at the front of `rows` to the places from `first` on that have one of `bits`.
+fn spread_word<T: Copy>(rows: &mut [T], first: usize, bits: u64, filler: T) {
+    let mut from = bits.count_ones() as usize;
+    for to in (first..rows.len()).rev() {
+        let is_valid = bits >> (to - first) & 1 == 1;
+        from -= usize::from(is_valid);
+        rows[to] = std::hint::select_unpredictable(is_valid, rows[from], filler);
+    }
+}
+
+/// [`spread_word`] to the last 64 of `rows`.
+///
+/// # Safety
+///
+/// A value must have 4, 8 or 16 bytes, and there must be at least 64 rows.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx512f,bmi2,popcnt")]
+#[expect(clippy::cast_possible_truncation, reason = "a vector has 16 lanes")]
+unsafe fn spread_widely<T: ArrowNativeType>(rows: &mut [T], bits: u64, filler: T) {
+    use std::arch::x86_64::*;
+    let (lanes_each, per_vector) = (size_of::<T>() / 4, 64 / size_of::<T>());
+    let (own_lanes, first) = ((1 << lanes_each) - 1, rows.len() - 64);
+    let (fillers, mut from) = ([filler; 16], bits.count_ones() as usize);
+    for row in (0..64).step_by(per_vector).rev() {
+        let valid = (bits >> row) as u32 & ((1 << per_vector) - 1);
+        from -= valid.count_ones() as usize;
+        let lanes = _pdep_u32(valid, 0xffff / own_lanes) * own_lanes;
+        // SAFETY: `from` is at most `row`, so a vector at either lies within `rows`. These types are plain bytes.
+        unsafe {
+            let [fillers, values] = [fillers.as_ptr(), rows.as_ptr().add(from)].map(|at| _mm512_loadu_si512(at.cast()));
+            let spread = _mm512_mask_expand_epi32(fillers, lanes as u16, values);
+            _mm512_storeu_si512(rows.as_mut_ptr().add(first + row).cast(), spread);
+        }
+    }
 }

@@ -1,9 +1,11 @@
 //! Compares the dictionaries and bounds with the standard library's plain ways.
 
 use arrow::array::{Array, BinaryViewArray, Int64Array};
+use arrow::buffer::NullBuffer;
+use arrow::datatypes::ArrowNativeType;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use skep_dictionary::{Bounds, BytesDictionary, FixedDictionary, valid_values};
+use skep_dictionary::{Bounds, BytesDictionary, FixedDictionary, spread, valid_values};
 
 /// Ids by linear search, with `u32::MAX` for NULL.
 fn plain_ids<T: PartialEq>(values: &[Option<T>]) -> Vec<u32> {
@@ -105,4 +107,26 @@ fn a_dictionary_is_given_up_only_when_values_hardly_repeat() {
     assert!(!starting_to_repeat.is_promising_with(16));
     let few = usage((0..5000).map(|row| row % 7).collect());
     assert!(few.is_promising() && few.is_promising_with(16) && few.pays(0));
+}
+
+/// Each size of value has its own way with vector instructions, or none.
+#[test]
+fn values_are_spread_among_nulls() {
+    fn check<T: ArrowNativeType>(rows: usize, odds: usize) {
+        let is_valid = |row: usize| (row * row / 7) % 8 < odds;
+        let nulls = NullBuffer::from_iter((0..rows + 3).map(is_valid)).slice(3, rows);
+        let (value, filler) = (|row: usize| T::usize_as(row + 2), T::usize_as(1));
+        let kept = (3..rows + 3).filter(|&row| is_valid(row));
+        let mut values = Vec::from_iter([value(0)].into_iter().chain(kept.map(value)));
+        spread(&mut values, Some(&nulls), filler);
+        let expected = (3..rows + 3).map(|row| if is_valid(row) { value(row) } else { filler });
+        assert_eq!(values, Vec::from_iter([value(0)].into_iter().chain(expected)), "{rows} rows, {odds} of 8 valid");
+    }
+    for (rows, odds) in [0, 1, 63, 64, 65, 128, 300].into_iter().flat_map(|rows| [0, 1, 4, 7].map(|odds| (rows, odds)))
+    {
+        check::<u16>(rows, odds);
+        check::<u32>(rows, odds);
+        check::<f64>(rows, odds);
+        check::<u128>(rows, odds);
+    }
 }

@@ -271,6 +271,6 @@ fn look_up<V: Values>(dictionary: &V, ids: &[u32], values: &mut V) -> Result<()>
 
 fn check_ids(ids: &[u32], len: usize) -> Result<()> {
     let len = u32::try_from(len).unwrap_or(u32::MAX);
-    let is_beyond = ids.iter().fold(false, |beyond, &id| beyond | (id >= len));
-    if is_beyond { Err(Cause::damaged("an id lies beyond its dictionary")) } else { Ok(()) }
+    let highest = skep_simd::widely(|| ids.iter().copied().fold(0, u32::max));
+    if highest >= len && !ids.is_empty() { Err(Cause::damaged("an id lies beyond its dictionary")) } else { Ok(()) }
 }

@@ -3,10 +3,11 @@
 use arrow::array::BooleanBufferBuilder;
 use arrow::buffer::NullBuffer;
 use bytes::Bytes;
+use skep_dictionary::padded;
 use skep_types::read::Cause;
 
 use super::Result;
-use super::plain::{cut_short, padded};
+use super::plain::cut_short;
 
 #[derive(Clone, Copy)]
 enum Run {
@@ -16,6 +17,7 @@ enum Run {
 }
 
 /// Reads the header of the run at `at` and moves past the run. Returns it with its number of values.
+#[inline(always)]
 fn next_run(bytes: &[u8], at: &mut usize, width: usize) -> Result<(Run, usize)> {
     let rest = bytes.get(*at..).unwrap_or_default();
     let (header, body) = rest.split_at(rest.iter().take(5).position(|&byte| byte < 0x80).ok_or_else(cut_short)? + 1);
@@ -81,27 +83,29 @@ impl Ids {
     }
 
     /// Appends the next `wanted` ids.
-    pub fn read(&mut self, mut wanted: usize, out: &mut Vec<u32>) -> Result<()> {
-        while wanted > 0 {
+    pub fn read(&mut self, wanted: usize, out: &mut Vec<u32>) -> Result<()> {
+        let (mut start, end) = (out.len(), out.len() + wanted);
+        // With room for the rest of a group at either end.
+        out.resize(end + 14, 0);
+        while start < end {
             if self.done == self.count {
                 ((self.run, self.count), self.done) = (next_run(&self.bytes, &mut self.next, self.width)?, 0);
             }
-            let (start, count) = (out.len(), wanted.min(self.count - self.done));
+            let count = (end - start).min(self.count - self.done);
             match self.run {
-                Run::Repeated(id) => out.resize(start + count, id),
+                Run::Repeated(id) => out[start..start + count].fill(id),
                 Run::Packed(at) => {
                     let (groups, before) = (self.done / 8, self.done % 8);
-                    out.resize(start + (before + count).next_multiple_of(8), 0);
-                    unpack(&self.bytes[at + groups * self.width..], self.width, out[start..].as_chunks_mut().0);
+                    let ids = &mut out[start..start + (before + count).next_multiple_of(8)];
+                    unpack(&self.bytes[at + groups * self.width..], self.width, ids.as_chunks_mut().0);
                     if before > 0 {
-                        out.drain(start..start + before);
+                        ids.copy_within(before.., 0);
                     }
-                    out.truncate(start + count);
                 }
             }
-            self.done += count;
-            wanted -= count;
+            (self.done, start) = (self.done + count, start + count);
         }
+        out.truncate(end);
         Ok(())
     }
 }
@@ -166,7 +170,7 @@ fn unpack_groups<const WIDTH: usize>(mut bytes: &[u8], groups: &mut [[u32; 8]]) 
             *group = unpack_group::<WIDTH>(window);
             bytes = &bytes[WIDTH..];
         } else {
-            *group = unpack_group::<WIDTH>(&padded(bytes, 0));
+            *group = unpack_group::<WIDTH>(&padded(bytes));
             bytes = bytes.get(WIDTH..).unwrap_or_default();
         }
     }

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, ListArray, MapArray, StructArray};
-use arrow::buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
+use arrow::array::{Array, ArrayRef, AsArray, BooleanBufferBuilder, ListArray, MapArray, StructArray};
+use arrow::buffer::{NullBuffer, OffsetBuffer};
 use arrow::compute::concat;
 use bytes::Bytes;
 use parquet::schema::types::ColumnDescriptor;
+use skep_simd::widely;
 use skep_types::HiveType;
 use skep_types::read::Cause;
 
@@ -25,7 +26,7 @@ pub struct Shapes {
     value_level: u32,
     /// How many items come before each list, and whether it is not NULL. The first `served` are done with.
     starts: Vec<u64>,
-    present: Vec<bool>,
+    present: BooleanBufferBuilder,
     served: usize,
     items: u64,
 }
@@ -35,45 +36,64 @@ impl Shapes {
     pub fn new(leaf: &ColumnDescriptor) -> Self {
         let [item_level, value_level] =
             [leaf.repeated_ancestor_def_level(), leaf.max_def_level()].map(|level| level.unsigned_abs().into());
-        Self { item_level, value_level, starts: Vec::new(), present: Vec::new(), served: 0, items: 0 }
+        Self { item_level, value_level, starts: Vec::new(), present: BooleanBufferBuilder::new(0), served: 0, items: 0 }
     }
 
     /// Takes the `count` levels of a page, and returns its number of items and their NULLs.
     pub fn add_page(&mut self, [repeats, levels]: [Bytes; 2], count: usize) -> Result<(usize, Option<NullBuffer>)> {
         self.starts.drain(..self.served);
-        self.present.drain(..std::mem::take(&mut self.served));
+        let present = self.present.finish();
+        self.present.append_buffer(&present.slice(self.served, present.len() - self.served));
+        self.served = 0;
         let width = self.value_level.ilog2() as usize + 1;
         let (mut repeats, mut levels) = (Ids::of_width(repeats, 1), Ids::of_width(levels, width));
-        let (mut some_repeats, mut some_levels, mut valid) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut some_repeats, mut some_levels, mut valid) = (Vec::new(), Vec::new(), BooleanBufferBuilder::new(0));
         for done in (0..count).step_by(BLOCK) {
             some_repeats.clear();
             some_levels.clear();
             repeats.read(BLOCK.min(count - done), &mut some_repeats)?;
             levels.read(some_repeats.len(), &mut some_levels)?;
             let is_sound = self.items > 0 || !self.starts.is_empty() || some_repeats[0] == 0;
-            if !is_sound || some_levels.iter().fold(0, |highest, &level| level.max(highest)) > self.value_level {
+            if !is_sound || widely(|| some_levels.iter().copied().fold(0, u32::max)) > self.value_level {
                 return Err(Cause::damaged("the levels of a list are invalid"));
             }
-            self.add_levels(&some_repeats, &some_levels, &mut valid);
+            widely(
+                #[inline(always)]
+                || self.add_levels(&some_repeats, &some_levels, &mut valid),
+            );
         }
-        let has_nulls = !valid.iter().fold(true, |all, &one| all & one);
-        Ok((valid.len(), has_nulls.then(|| BooleanBuffer::collect_bool(valid.len(), |item| valid[item]).into())))
+        Ok((valid.len(), if_any_null(valid)))
     }
 
-    /// Each level is written to the next free place, which it keeps only if it counts there. That spares two branches.
-    fn add_levels(&mut self, repeats: &[u32], levels: &[u32], valid: &mut Vec<bool>) {
-        let (mut starts, mut present, mut values) = ([0_u16; BLOCK], [false; BLOCK], [false; BLOCK]);
-        let (mut lists, mut items) = (0, 0_u16);
-        for (&repeat, &level) in repeats.iter().zip(levels) {
-            (starts[lists % BLOCK], present[lists % BLOCK]) = (items, level + 1 >= self.item_level);
-            values[usize::from(items) % BLOCK] = level == self.value_level;
-            lists += usize::from(repeat == 0);
-            items += u16::from(level >= self.item_level);
+    /// Works on a bit for each level, 64 at a time.
+    #[inline(always)]
+    fn add_levels(&mut self, repeats: &[u32], levels: &[u32], valid: &mut BooleanBufferBuilder) {
+        let (item_level, value_level) = (self.item_level, self.value_level);
+        // In most columns no list is empty and nothing is NULL, and then all levels are the highest.
+        let is_full = levels.iter().copied().fold(value_level, u32::min) == value_level;
+        let before = self.starts.len();
+        for (repeats, levels) in repeats.chunks(64).zip(levels.chunks(64)) {
+            if is_full {
+                add_places(&mut self.starts, self.items, bits(repeats, |repeat| repeat == 0));
+                self.items += repeats.len() as u64;
+                continue;
+            }
+            let (mut starts, items) = (bits(repeats, |repeat| repeat == 0), bits(levels, |level| level >= item_level));
+            append_chosen(&mut self.present, bits(levels, |level| level + 1 >= item_level), starts);
+            append_chosen(valid, bits(levels, |level| level == value_level), items);
+            // The count is known beforehand, so the loop has one exit.
+            let first = self.starts.len();
+            self.starts.resize(first + starts.count_ones() as usize, 0);
+            for start in &mut self.starts[first..] {
+                *start = self.items + u64::from((items & !starts & starts.wrapping_sub(1)).count_ones());
+                starts &= starts.wrapping_sub(1);
+            }
+            self.items += u64::from(items.count_ones());
         }
-        self.starts.extend(starts[..lists].iter().map(|&start| self.items + u64::from(start)));
-        self.present.extend_from_slice(&present[..lists]);
-        valid.extend_from_slice(&values[..usize::from(items)]);
-        self.items += u64::from(items);
+        if is_full {
+            self.present.append_n(self.starts.len() - before, true);
+            valid.append_n(levels.len(), true);
+        }
     }
 
     /// Where the next `rows` lists end, if the one after them has begun.
@@ -88,13 +108,51 @@ impl Shapes {
         let end = i32::try_from(items.len()).map_err(|_| Cause::damaged("a batch claims 2^31 items or more"))?;
         #[expect(clippy::cast_possible_truncation, reason = "no start is past the end")]
         let offsets = starts.iter().map(|start| (start - starts[0]) as i32).chain([end]).collect();
-        let present = &self.present[lists];
-        let nulls = NullBuffer::new(BooleanBuffer::collect_bool(rows, |row| present[row]));
+        let mut present = BooleanBufferBuilder::new(rows);
+        present.append_packed_range(lists, self.present.as_slice());
         self.served += rows;
-        let (field, nulls) =
-            (HiveType::item_field(items.data_type().clone()), Some(nulls).filter(|n| n.null_count() > 0));
-        Ok(Arc::new(ListArray::try_new(field, OffsetBuffer::new(offsets), items, nulls)?))
+        let field = HiveType::item_field(items.data_type().clone());
+        Ok(Arc::new(ListArray::try_new(field, OffsetBuffer::new(offsets), items, if_any_null(present))?))
     }
+}
+
+/// Appends `first` plus the place of each of `bits`. Eight are written at a time, which spares most of the branches.
+#[inline(always)]
+fn add_places(places: &mut Vec<u64>, first: u64, mut bits: u64) {
+    let end = places.len() + bits.count_ones() as usize;
+    while bits != 0 {
+        let mut eight = [0; 8];
+        for place in &mut eight {
+            (*place, bits) = (first + u64::from(bits.trailing_zeros()), bits & bits.wrapping_sub(1));
+        }
+        places.extend_from_slice(&eight);
+    }
+    places.truncate(end);
+}
+
+/// A bit for each of up to 64 levels.
+#[inline(always)]
+fn bits(levels: &[u32], test: impl Fn(u32) -> bool) -> u64 {
+    let bit = |bits, (at, &level)| bits | u64::from(test(level)) << at;
+    match levels.first_chunk::<64>() {
+        Some(all) => all.iter().enumerate().fold(0, bit),
+        None => levels.iter().enumerate().fold(0, bit),
+    }
+}
+
+/// Appends those of `bits` that are `chosen`.
+#[inline(always)]
+fn append_chosen(builder: &mut BooleanBufferBuilder, bits: u64, chosen: u64) {
+    let (mut word, mut zeros) = (u64::MAX, chosen & !bits);
+    while zeros != 0 {
+        word ^= 1 << (chosen & ((1 << zeros.trailing_zeros()) - 1)).count_ones();
+        zeros &= zeros - 1;
+    }
+    builder.append_word(word, chosen.count_ones() as usize);
+}
+
+fn if_any_null(mut valid: BooleanBufferBuilder) -> Option<NullBuffer> {
+    Some(NullBuffer::new(valid.finish())).filter(|nulls| nulls.null_count() > 0)
 }
 
 pub struct Lists<V> {

@@ -7,7 +7,7 @@ use arrow::array::{ArrayRef, ArrowPrimitiveType, BinaryViewArray, PrimitiveArray
 use arrow::buffer::{Buffer, NullBuffer};
 use arrow::datatypes::{Float32Type, Float64Type, Int32Type, Int64Type};
 use bytes::{Buf, Bytes};
-use skep_dictionary::{INLINE_BYTES, spread, view_len};
+use skep_dictionary::{INLINE_BYTES, padded, spread, view_len};
 use skep_simd::is_utf8;
 use skep_types::read::Cause;
 
@@ -99,24 +99,42 @@ impl<const IS_TEXT: bool> Values for Strings<IS_TEXT> {
     fn decode(&mut self, page: &mut Bytes, count: usize) -> usize {
         let (bytes, buffer, start) = (&page[..], self.next_buffer(), self.views.len());
         self.views.reserve(count.min(bytes.len() / 4));
-        let mut slots = self.views.spare_capacity_mut().iter_mut().take(count);
+        let slots = self.views.spare_capacity_mut();
+        let room = count.min(slots.len());
+        let slots = &mut slots[..room];
         let view = |head: u128, at: usize, len: usize| {
             let place = select_unpredictable(len > INLINE_BYTES, buffer | ((at + 4) as u128) << 96, 0);
             head & VIEW_MASKS[len.min(INLINE_BYTES + 1)] | place
         };
         // While the values have one length, as ids and codes do, none need wait for the one before to be read.
-        let first_len = u32::from_le_bytes(padded(bytes, 0)) as usize;
+        let first_len = u32::from_le_bytes(padded(bytes)) as usize;
         let (mut at, mut decoded, mut length_bits) = (0, 0, first_len);
-        while let Some(&head) = bytes[at..].first_chunk()
-            && view_len(u128::from_le_bytes(head)) == first_len
-            && at + 4 + first_len <= bytes.len()
+        let stride = 4 + first_len;
+        let (mask, step) = (
+            VIEW_MASKS[first_len.min(INLINE_BYTES + 1)],
+            view(0, stride, first_len).wrapping_sub(view(0, 0, first_len)),
+        );
+        let (room, mut place) = (slots.len().min(bytes.len().saturating_sub(16) / stride), view(0, 0, first_len));
+        for slot in &mut slots[..room] {
+            let head = u128::from_le_bytes(padded(&bytes[at..at + 16]));
+            if view_len(head) != first_len {
+                break;
+            }
+            slot.write(head & mask | place);
+            (at, decoded, place) = (at + stride, decoded + 1, place.wrapping_add(step));
+        }
+        let mut slots = slots[decoded..].iter_mut();
+        // Each length is loaded on its own, as the next value's place waits for nothing else.
+        while let Some(head) = bytes.get(at..at + 16).and_then(<[u8]>::first_chunk::<16>)
+            && let len = u32::from_le_bytes(padded(head)) as usize
+            && at + 4 + len <= bytes.len()
             && let Some(slot) = slots.next()
         {
-            slot.write(view(u128::from_le_bytes(head), at, first_len));
-            (at, decoded) = (at + 4 + first_len, decoded + 1);
+            slot.write(view(u128::from_le_bytes(*head), at, len));
+            (at, decoded, length_bits) = (at + 4 + len, decoded + 1, length_bits | len);
         }
         for slot in slots {
-            let head = u128::from_le_bytes(bytes[at..].first_chunk().copied().unwrap_or_else(|| padded(bytes, at)));
+            let head = u128::from_le_bytes(padded(&bytes[at..]));
             let len = view_len(head);
             if at + 4 + len > bytes.len() {
                 break;
@@ -169,10 +187,4 @@ impl<const IS_TEXT: bool> Values for Strings<IS_TEXT> {
         let bytes = unsafe { BinaryViewArray::new_unchecked(views, buffers, nulls) };
         if IS_TEXT { Arc::new(text(&bytes)) } else { Arc::new(bytes) }
     }
-}
-
-/// The bytes from `at`, and zeros in place of those beyond the end.
-#[cold]
-pub fn padded<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
-    std::array::from_fn(|index| bytes.get(at + index).copied().unwrap_or(0))
 }
