@@ -1,12 +1,11 @@
 //! The keys of some rows of a join, in a form that is quick to compare.
 
-use std::hint::black_box;
 use std::ops::Range;
 
 use arrow::array::{Array, ArrayRef, BinaryViewArray};
 use arrow::buffer::{NullBuffer, ScalarBuffer};
 use arrow::error::Result;
-use skep_dictionary::{INLINE_BYTES, long_equal, view_bytes, view_len};
+use skep_dictionary::{INLINE_BYTES, long_equal, prefetch, view_bytes, view_len};
 
 use crate::chunk::slice_all;
 use crate::keys::{as_bytes, fixed_bits, hash_rows, to_words};
@@ -41,6 +40,11 @@ impl KeyColumns {
         Ok(Self { arrays, words, strings, usable })
     }
 
+    /// The key of each row, if that is one word.
+    pub fn sole_word(&self) -> Option<&[u64]> {
+        if let ([words], []) = (&self.words[..], &self.strings[..]) { Some(words) } else { None }
+    }
+
     pub fn hashes(&self, rows: Range<usize>, level: u32) -> Result<Vec<u64>> {
         hash_rows(&slice_all(&self.arrays, rows.clone()), rows.len(), level)
     }
@@ -60,20 +64,19 @@ impl KeyColumns {
         self.words.iter().zip(&other.words).fold(0, |any, (own, other)| any | own[row] ^ other[other_row]) == 0
     }
 
-    /// Brings the keys of `rows` into the cache. No load here waits for another, so their misses overlap.
+    /// Brings the keys of `rows` into the cache. Nothing here waits for another row, so their misses overlap.
     pub fn warm(&self, rows: &[u32]) {
         for words in &self.words {
-            black_box(rows.iter().fold(0, |all, &row| all | words[row as usize]));
+            rows.iter().for_each(|&row| prefetch(&words[row as usize]));
         }
         for strings in &self.strings {
-            let views: Vec<_> = rows.iter().map(|&row| strings.views()[row as usize]).collect();
-            let ends = |view| {
-                let bytes = view_bytes(view, strings.data_buffers());
-                bytes.first().unwrap_or(&0) | bytes.last().unwrap_or(&0)
-            };
-            black_box(
-                views.iter().filter(|&&view| view_len(view) > INLINE_BYTES).fold(0, |all, view| all | ends(view)),
-            );
+            let (views, buffers) = (&strings.views()[..], strings.data_buffers());
+            rows.iter().for_each(|&row| prefetch(&views[row as usize]));
+            for view in rows.iter().map(|&row| &views[row as usize]).filter(|&&view| view_len(view) > INLINE_BYTES) {
+                let bytes = view_bytes(view, buffers);
+                prefetch(bytes);
+                prefetch(&bytes[bytes.len() - 1..]);
+            }
         }
     }
 }

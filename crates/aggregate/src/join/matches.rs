@@ -1,14 +1,16 @@
 //! Turns the matches between a [`Table`] and rows of the other side into output.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use arrow::array::{ArrayRef, BooleanArray, UInt32Array, new_null_array};
 use arrow::buffer::BooleanBuffer;
-use arrow::compute::take;
+
 use arrow::error::Result;
 
-use super::index::END;
+use super::gather::take_scattered;
+use super::index::{END, Found};
 use super::table::Table;
 use super::{Alone, JoinColumn};
 use crate::chunk::{BATCH_ROWS, Chunk, column_type, ranges};
@@ -19,8 +21,10 @@ use crate::values::narrow;
 pub(super) struct Probe {
     table: Arc<Table>,
     rows: Chunk,
-    /// The rows that have partners left, each with the next of them. The next row is last.
-    pending: Vec<(u32, u32)>,
+    /// The rows that have partners, each with the next of them. The first `paired` have none left.
+    pending: Found,
+    paired: usize,
+    /// Empty where nothing depends on it.
     matched: Vec<bool>,
     state: State,
 }
@@ -43,10 +47,11 @@ enum Pick<'a> {
 impl Probe {
     pub fn new(table: Arc<Table>, rows: Chunk) -> Result<Self> {
         let mut pending = table.find(&rows)?;
-        let mut matched = vec![false; rows.rows];
+        let is_inner = table.join.pairs && table.join.sides[1 - table.side].alone == Alone::Never;
+        let mut matched = vec![false; if is_inner { 0 } else { rows.rows }];
         if !table.join.pairs && table.join.condition.is_none() {
             // Equal keys settle it, so the repeats of a key need no visit for each row that has it.
-            for (row, mut partner) in pending.drain(..) {
+            for (row, mut partner) in pending.rows.drain(..).zip(pending.partners.drain(..)) {
                 matched[row as usize] = true;
                 while table.matched.get(partner as usize).is_some_and(|mark| !mark.load(Relaxed)) {
                     table.matched[partner as usize].store(true, Relaxed);
@@ -54,29 +59,41 @@ impl Probe {
                 }
             }
         }
-        pending.reverse();
-        Ok(Self { table, rows, pending, matched, state: State::Fresh })
+        Ok(Self { table, rows, pending, paired: 0, matched, state: State::Fresh })
     }
 
     fn alone(&self) -> Alone {
         self.table.join.sides[1 - self.table.side].alone
     }
 
-    /// The next matching pairs: rows of this chunk, and of the table.
-    fn next_pairs(&mut self) -> Result<(UInt32Array, UInt32Array)> {
-        let join = Arc::clone(&self.table.join);
-        let one_match_settles = !join.pairs && self.table.matched.is_empty();
-        let (mut own, mut partners) = (Vec::new(), Vec::new());
-        while own.len() < BATCH_ROWS.max(self.rows.rows)
-            && let Some((row, partner)) = self.pending.pop()
-        {
+    fn has_pending(&self) -> bool {
+        self.paired < self.pending.rows.len()
+    }
+
+    /// The next pairs with equal keys.
+    fn next_equal(&mut self) -> Found {
+        if !self.table.index.has_repeats() {
+            return std::mem::take(&mut self.pending);
+        }
+        let one_match_settles = !self.table.join.pairs && self.table.matched.is_empty();
+        let mut pairs = Found::default();
+        while pairs.rows.len() < BATCH_ROWS.max(self.rows.rows) && self.has_pending() {
+            let (row, partner) = (self.pending.rows[self.paired], &mut self.pending.partners[self.paired]);
             if one_match_settles && self.matched[row as usize] {
+                self.paired += 1;
                 continue;
             }
-            own.push(row);
-            partners.push(partner);
-            self.pending.extend(Some((row, self.table.index.next_same(partner))).filter(|&(_, next)| next != END));
+            pairs.rows.push(row);
+            pairs.partners.push(*partner);
+            *partner = self.table.index.next_same(*partner);
+            self.paired += usize::from(*partner == END);
         }
+        pairs
+    }
+
+    /// The next matching pairs: rows of this chunk, and of the table.
+    fn next_pairs(&mut self) -> Result<(UInt32Array, UInt32Array)> {
+        let (join, Found { rows: own, partners }) = (Arc::clone(&self.table.join), self.next_equal());
         let (mut own, mut partners) = (UInt32Array::from(own), UInt32Array::from(partners));
         if let Some(condition) = &join.condition {
             let picks = (Pick::Rows(&self.table.rows, &partners), Pick::Rows(&self.rows, &own));
@@ -88,7 +105,9 @@ impl Probe {
             };
             (own, partners) = (kept(&own), kept(&partners));
         }
-        own.values().iter().for_each(|&row| self.matched[row as usize] = true);
+        if !self.matched.is_empty() {
+            own.values().iter().for_each(|&row| self.matched[row as usize] = true);
+        }
         if !self.table.matched.is_empty() {
             partners.values().iter().for_each(|&row| self.table.matched[row as usize].store(true, Relaxed));
         }
@@ -97,10 +116,10 @@ impl Probe {
 
     fn step(&mut self) -> Result<Chunk> {
         let is_first = std::mem::replace(&mut self.state, State::Pairing) == State::Fresh;
-        if self.pending.is_empty() {
+        if !self.has_pending() {
             self.state = State::Done;
-            let candidates = if self.alone() == Alone::Never { &[] } else { self.matched.as_slice() };
-            let (rows, marks) = rows_alone(self.alone(), (0..).zip(candidates.iter().copied()));
+            let marks = if self.alone() == Alone::Never { &[] } else { self.matched.as_slice() };
+            let (rows, marks) = rows_alone(self.alone(), 0, BooleanBuffer::collect_bool(marks.len(), |row| marks[row]));
             let pick = if rows.len() == self.rows.rows { Pick::All(&self.rows) } else { Pick::Rows(&self.rows, &rows) };
             return output(&self.table, (Pick::Absent, pick), rows.len(), Some(marks));
         }
@@ -108,13 +127,23 @@ impl Probe {
         if !self.table.join.pairs {
             return output(&self.table, (Pick::Absent, Pick::Absent), 0, None);
         }
-        let each_once = is_first && self.pending.is_empty() && own.values().is_sorted_by(|a, b| a < b);
-        if each_once && (own.len() == self.rows.rows || self.alone() == Alone::Unmatched) {
-            // The usual lookup in a table of unique keys: this side's columns go out as they came.
+        let is_unique = || !self.table.index.has_repeats() || own.values().is_sorted_by(|a, b| a < b);
+        let each_once = is_first && !self.has_pending() && is_unique();
+        // The usual lookups in a table of unique keys, where this side's columns go out as they came.
+        if each_once && own.len() == self.rows.rows {
+            self.state = State::Done;
+            return output(
+                &self.table,
+                (Pick::Rows(&self.table.rows, &partners), Pick::All(&self.rows)),
+                own.len(),
+                None,
+            );
+        }
+        if each_once && self.alone() == Alone::Unmatched {
             self.state = State::Done;
             let mut spread = vec![0; self.rows.rows];
             own.values().iter().zip(partners.values()).for_each(|(&row, &partner)| spread[row as usize] = partner);
-            let matched = BooleanBuffer::from(self.matched.as_slice());
+            let matched = BooleanBuffer::collect_bool(self.matched.len(), |row| self.matched[row]);
             let partners = UInt32Array::new(spread.into(), Some(matched.clone().into()));
             let picks = (Pick::Rows(&self.table.rows, &partners), Pick::All(&self.rows));
             return output(&self.table, picks, self.rows.rows, Some(matched.into()));
@@ -133,24 +162,31 @@ impl Iterator for Probe {
 }
 
 /// The table's own rows that are given alone, which is known only when all of the other side has passed.
-pub(super) fn table_rows_alone(table: Arc<Table>) -> Chunks {
-    let chunks = ranges(table.matched.len(), BATCH_ROWS).map(move |range| {
-        let marks = range.map(|row| (narrow(row), table.matched[row].load(Relaxed)));
-        let (rows, marks) = rows_alone(table.join.sides[table.side].alone, marks);
+pub(super) fn table_rows_alone(table: Arc<Table>, among: Range<usize>) -> Chunks {
+    let chunks = ranges(among.len(), BATCH_ROWS).map(move |range| {
+        let (first, marks) = (narrow(among.start + range.start), &table.matched[among.clone()][range]);
+        let marks = BooleanBuffer::collect_bool(marks.len(), |row| marks[row].load(Relaxed));
+        let (rows, marks) = rows_alone(table.join.sides[table.side].alone, first, marks);
         output(&table, (Pick::Rows(&table.rows, &rows), Pick::Absent), rows.len(), Some(marks))
     });
     Box::new(chunks.filter(|chunk| !chunk.as_ref().is_ok_and(|chunk| chunk.rows == 0)))
 }
 
-/// The rows that `alone` asks for, and whether each matched.
-fn rows_alone(alone: Alone, marks: impl Iterator<Item = (u32, bool)>) -> (UInt32Array, BooleanArray) {
-    let wanted = |&(_, matched): &(u32, bool)| match alone {
-        Alone::Never => false,
-        Alone::Unmatched => !matched,
-        Alone::Matched => matched,
-        Alone::Always => true,
+/// The rows that `alone` asks for, and whether each matched. `marks` say that of all rows from `first` on.
+fn rows_alone(alone: Alone, first: u32, marks: BooleanBuffer) -> (UInt32Array, BooleanArray) {
+    let wanted = match alone {
+        Alone::Never => BooleanBuffer::new_unset(0),
+        Alone::Unmatched => !&marks,
+        Alone::Matched => marks.clone(),
+        Alone::Always => BooleanBuffer::new_set(marks.len()),
     };
-    let (rows, marks): (Vec<u32>, Vec<bool>) = marks.filter(wanted).unzip();
+    let mut rows = Vec::with_capacity(wanted.count_set_bits());
+    rows.extend(wanted.set_indices_u32().map(|row| first + row));
+    let marks = match alone {
+        Alone::Always => marks,
+        Alone::Matched => BooleanBuffer::new_set(rows.len()),
+        Alone::Never | Alone::Unmatched => BooleanBuffer::new_unset(rows.len()),
+    };
     (rows.into(), marks.into())
 }
 
@@ -172,7 +208,7 @@ fn columns(
         JoinColumn::Input { side, column } => match if side == table.side { picks.0 } else { picks.1 } {
             Pick::Absent => Ok(new_null_array(&column_type(&table.join.sides[side].schema, column)?, rows)),
             Pick::All(chunk) => Ok(Arc::clone(&chunk.columns[column])),
-            Pick::Rows(chunk, rows) => take(&chunk.columns[column], rows, None),
+            Pick::Rows(chunk, rows) => take_scattered(&chunk.columns[column], rows),
         },
     };
     wanted.iter().map(column).collect()

@@ -3,10 +3,13 @@
 //! One side is gathered into a [`Table`], and the other streams past it. If the first does not fit in memory, both are
 //! split by hash instead, and each pair of parts is joined on its own, with the smaller as the table.
 
+mod gather;
+mod hashed;
 mod index;
 mod key_columns;
 mod matches;
 mod parts;
+mod ranked;
 mod table;
 
 use std::sync::Arc;
@@ -18,13 +21,16 @@ use arrow::error::{ArrowError, Result};
 use self::index::Index;
 use self::matches::Probe;
 use self::table::Table;
-use crate::chunk::{Chunk, Footprint, column_type, column_types};
+use crate::chunk::{Chunk, Footprint, column_type, column_types, ranges};
 use crate::exchange::Scatter;
 use crate::output::no_rows;
 use crate::resources::Reservation;
 use crate::{Output, Resources};
 
 const BUCKET_BITS: u32 = 8;
+
+/// A thread looks through so many of the held rows at a time for those that are given alone.
+const ALONE_TASK_ROWS: usize = 1 << 16;
 
 /// What a join compares and what it gives.
 #[derive(Clone)]
@@ -163,7 +169,7 @@ impl HashJoin {
         let mut table = None;
         if rows < Index::MAX_ROWS && sinks.iter().all(|sink| sink.scatter.is_empty()) {
             let chunks = sinks.iter_mut().flat_map(|sink| sink.held.drain(..)).collect();
-            table = Some(Arc::new(Table::new(&self.join, 0, chunks)?));
+            table = Some(Arc::new(Table::new(&self.join, 0, chunks, self.resources.threads())?));
         } else {
             sinks.iter_mut().try_for_each(|sink| self.scatter(sink, 0))?;
         }
@@ -185,9 +191,10 @@ impl BuiltJoin {
         self.run.sink()
     }
 
-    /// Whether the first side had to be split. Then all the output comes from [`Self::finish`].
-    pub fn is_split(&self) -> bool {
-        self.table.is_none()
+    /// Whether [`Self::finish`] may give enough for several threads: all the output if the first side had to be split,
+    /// or else many of that side's rows alone.
+    pub fn has_much_left(&self) -> bool {
+        self.table.as_ref().is_none_or(|table| table.matched.len() > ALONE_TASK_ROWS)
     }
 
     /// Adds rows of the second side, and gives as much of the output as they settle, in batches that may be empty.
@@ -214,7 +221,12 @@ impl BuiltJoin {
         let Self { run, table, first } = self;
         Output::new(run.schema(), move |queue| {
             if let Some(table) = table {
-                return Ok(matches::table_rows_alone(table));
+                // The queue starts from the end.
+                for rows in Vec::from_iter(ranges(table.matched.len(), ALONE_TASK_ROWS)).into_iter().rev() {
+                    let table = Arc::clone(&table);
+                    queue.add(move |_| Ok(matches::table_rows_alone(table, rows)));
+                }
+                return no_rows();
             }
             let scatters = [first, second].map(|sinks| sinks.into_iter().map(|sink| sink.scatter).collect());
             parts::queue_pairs(&run.join, &run.resources, scatters, 1, queue);

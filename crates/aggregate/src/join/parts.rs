@@ -65,7 +65,7 @@ fn join_pair(
     }
     let [first, second] = parts;
     let (held, streamed) = if side == 0 { (first, second) } else { (second, first) };
-    let table = Arc::new(Table::new(join, side, held.into_chunks().collect::<Result<_>>()?)?);
+    let table = Arc::new(Table::new(join, side, held.into_chunks().collect::<Result<_>>()?, 1)?);
     let probed = Arc::clone(&table);
     let matched = streamed.into_chunks().flat_map(move |chunk| -> Chunks {
         match chunk.and_then(|chunk| Probe::new(Arc::clone(&probed), chunk)) {
@@ -73,5 +73,6 @@ fn join_pair(
             Err(error) => Box::new(std::iter::once(Err(error))),
         }
     });
-    Ok(Box::new(matched.chain(std::iter::once_with(|| table_rows_alone(table)).flatten())))
+    let all = 0..table.matched.len();
+    Ok(Box::new(matched.chain(table_rows_alone(table, all))))
 }

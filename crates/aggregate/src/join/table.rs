@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicBool;
 use arrow::array::RecordBatch;
 use arrow::error::Result;
 
-use super::index::Index;
+use super::index::{Found, Index};
 use super::key_columns::KeyColumns;
 use super::{Alone, Join};
 use crate::chunk::Chunk;
@@ -27,7 +27,7 @@ impl Table {
         rows * (16 * columns + 8 + Index::BYTES_A_ROW + 1)
     }
 
-    pub fn new(join: &Arc<Join>, side: usize, chunks: Vec<Chunk>) -> Result<Self> {
+    pub fn new(join: &Arc<Join>, side: usize, chunks: Vec<Chunk>, threads: usize) -> Result<Self> {
         let rows = if chunks.is_empty() {
             Chunk::of(&RecordBatch::new_empty(Arc::clone(&join.sides[side].schema))).expanded()?
         } else {
@@ -36,7 +36,11 @@ impl Table {
         drop(chunks);
         let marks = if join.sides[side].alone == Alone::Never { 0 } else { rows.rows };
         Ok(Self {
-            index: Index::new(KeyColumns::new(rows.select(&join.sides[side].keys), join.nulls_match)?, rows.rows),
+            index: Index::new(
+                KeyColumns::new(rows.select(&join.sides[side].keys), join.nulls_match)?,
+                rows.rows,
+                threads,
+            ),
             matched: std::iter::repeat_with(AtomicBool::default).take(marks).collect(),
             join: Arc::clone(join),
             side,
@@ -45,7 +49,7 @@ impl Table {
     }
 
     /// Each row of the other side whose key is here, with the first row that has it.
-    pub fn find(&self, other: &Chunk) -> Result<Vec<(u32, u32)>> {
+    pub fn find(&self, other: &Chunk) -> Result<Found> {
         let keys = other.select(&self.join.sides[1 - self.side].keys);
         self.index.find(&KeyColumns::new(keys, self.join.nulls_match)?, other.rows)
     }

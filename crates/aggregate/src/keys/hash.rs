@@ -9,6 +9,7 @@ use arrow::datatypes::{DataType, UInt32Type};
 use arrow::error::Result;
 use foldhash::fast::RandomState;
 use skep_dictionary::{INLINE_BYTES, hash_long, view_bytes, view_len};
+use skep_simd::widely;
 
 use super::{as_bytes, fixed_bits, to_words};
 use crate::chunk::expand;
@@ -52,13 +53,19 @@ impl WordHasher {
     #[expect(clippy::cast_possible_truncation, reason = "both halves of the view are used")]
     pub fn hash_bytes(self, array: &BinaryViewArray) -> Vec<u64> {
         let buffers = array.data_buffers();
-        let hash = |view: &u128| {
-            if view_len(*view) <= INLINE_BYTES {
-                return self.hash(&[*view as u64, (view >> 64) as u64]);
-            }
-            hash_long(self.0, view_bytes(view, buffers)).wrapping_mul(SPREAD)
-        };
-        let mut hashes: Vec<u64> = array.views().iter().map(hash).collect();
+        let mut hashes = vec![0; array.len()];
+        widely(
+            #[inline(always)]
+            || {
+                for (own, view) in hashes.iter_mut().zip(array.views()) {
+                    *own = if view_len(*view) <= INLINE_BYTES {
+                        self.hash(&[*view as u64, (view >> 64) as u64])
+                    } else {
+                        hash_long(self.0, view_bytes(view, buffers)).wrapping_mul(SPREAD)
+                    };
+                }
+            },
+        );
         if let Some(nulls) = array.nulls() {
             (!nulls.inner()).set_indices().for_each(|row| hashes[row] = 0);
         }

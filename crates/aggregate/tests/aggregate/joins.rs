@@ -86,40 +86,44 @@ impl Query {
     }
 }
 
-/// Enough rows for several threads to build the table, or for its parts to be split again.
+/// Enough rows for several threads to build the table, or for its parts to be split again. Keys that lie close together
+/// are found by rank, and others by hash.
 #[test]
 fn threads_that_build_one_table_lose_no_row() {
     const ROWS: i64 = 140_000;
-    let batch = |rows: std::ops::Range<i64>, key: fn(i64) -> i64| {
+    let batch = |rows: std::ops::Range<i64>, key: &dyn Fn(i64) -> i64| {
         let column = |values: Vec<i64>| Arc::new(Int64Array::from(values)) as ArrayRef;
         RecordBatch::try_from_iter([("key", column(rows.clone().map(key).collect())), ("row", column(rows.collect()))])
             .unwrap()
     };
-    let batches = |key| (0..ROWS).step_by(7000).map(move |start| batch(start..start + 7000, key));
-    let side = JoinSide { schema: batch(0..0, |row| row).schema(), keys: vec![0], alone: Alone::Never };
+    let batches =
+        |key: &dyn Fn(i64) -> i64| Vec::from_iter((0..ROWS).step_by(7000).map(|at| batch(at..at + 7000, key)));
+    let side = |alone| JoinSide { schema: batch(0..0, &|row| row).schema(), keys: vec![0], alone };
     let output = vec![JoinColumn::Input { side: 0, column: 1 }, JoinColumn::Input { side: 1, column: 0 }];
-    let join = Join { sides: [side.clone(), side], pairs: true, nulls_match: false, condition: None, output };
-    let held_key = |row| if row % 3 == 0 { row % 10 } else { row % 50_000 };
-    for memory in [1 << 30, 1 << 17] {
+    let sides = [side(Alone::Unmatched), side(Alone::Never)];
+    let join = Join { sides, pairs: true, nulls_match: false, condition: None, output };
+    for (memory, step) in [(1 << 30, 3), (1 << 30, 1000), (1 << 17, 1000)] {
+        let held_key = |row| step * if row % 3 == 0 { row % 10 } else { row % 50_000 - 20 };
         let run = HashJoin::new(join.clone(), &Resources::new(memory, 2, std::env::temp_dir())).unwrap();
         let mut sink = run.sink();
-        batches(held_key).for_each(|batch| run.gather(&mut sink, &batch).unwrap());
+        batches(&held_key).iter().for_each(|batch| run.gather(&mut sink, batch).unwrap());
         let built = run.build(vec![sink]).unwrap();
         let probe = |half: usize| {
             let mut sink = built.sink();
-            let own = batches(|row| row).skip(half).step_by(2);
-            (Vec::from_iter(own.flat_map(|batch| built.probe(&mut sink, &batch).unwrap())), sink)
+            let own = batches(&|row| step * row).into_iter().skip(half).step_by(2);
+            (Vec::from_iter(own.flat_map(|batch| built.probe(&mut sink, &batch).unwrap().map(Result::unwrap))), sink)
         };
         let (got, sinks): (Vec<_>, Vec<_>) = std::thread::scope(|scope| {
             [0, 1].map(|half| scope.spawn(move || probe(half))).into_iter().map(|thread| thread.join().unwrap()).unzip()
         });
         let mut pairs = Vec::new();
-        for batch in got.into_iter().flatten().chain(built.finish(sinks)).map(Result::unwrap) {
-            let values = |column: usize| batch.column(column).as_primitive::<Int64Type>().values().iter().copied();
+        for batch in got.into_iter().flatten().chain(read(built.finish(sinks), 2)) {
+            let values = |column: usize| batch.column(column).as_primitive::<Int64Type>().iter();
             pairs.extend(values(0).zip(values(1)));
         }
         pairs.sort_unstable();
-        assert!(pairs.into_iter().eq((0..ROWS).map(|row| (row, held_key(row)))), "in {memory} bytes");
+        let expected = (0..ROWS).map(|row| (Some(row), Some(held_key(row)).filter(|&key| key >= 0)));
+        assert!(pairs.into_iter().eq(expected), "in {memory} bytes, keys {step} apart");
     }
 }
 

@@ -1,8 +1,8 @@
 //! What a join does with batches.
 //!
 //! The first stream to be read starts a task for each stream of the side that is held. Then each stream probes with
-//! its own share of the other side, and the last to end gives the rest. If the held side had to be split, the rest is
-//! all the work, so the streams that end earlier wait and share it. None waits for one that is not being read.
+//! its own share of the other side, and the last to end gives the rest. If that is much, as when the held side had
+//! to be split, the streams that end earlier wait and share it. None waits for one that is not being read.
 
 use std::sync::Arc;
 
@@ -54,7 +54,7 @@ impl Probing {
             self.waiting.drain(..).for_each(|stream| _ = stream.send(rest.clone()));
             return Ok(spread_out().map(|()| Some(rest)).boxed());
         }
-        if self.begun < self.streams || !self.built.as_ref().is_some_and(|built| built.is_split()) {
+        if self.begun < self.streams || !self.built.as_ref().is_some_and(|built| built.has_much_left()) {
             return Ok(future::ready(None).boxed());
         }
         // If the others are dropped instead, so is the sender.
