@@ -174,8 +174,16 @@ impl Part {
 
 /// Each part is a bucket, or several neighbours where they are small. The scatters have the same number of buckets.
 pub(crate) fn gather(scatters: Vec<Scatter>) -> Vec<Part> {
-    let share = scatters.first().map_or(0, |first| first.resources.share());
-    let mut parts = cut(scatters, |part| part.rows >= BATCH_ROWS / 2 || part.bytes >= share / 4);
+    gather_about(scatters, 0)
+}
+
+/// Like [`gather`], with parts of nearly `rows`, if that leaves each thread several.
+pub(crate) fn gather_about(scatters: Vec<Scatter>, rows: usize) -> Vec<Part> {
+    let Some(first) = scatters.first() else { return Vec::new() };
+    let held: usize = scatters.iter().flat_map(|scatter| &scatter.runs).map(|run| run.chunk.rows).sum();
+    let enough = rows.saturating_sub(held / first.buckets()).min(held / 8 / first.resources.threads());
+    let (share, enough) = (first.resources.share(), enough.max(BATCH_ROWS / 2));
+    let mut parts = cut(scatters, |part| part.rows >= enough || part.bytes >= share / 4);
     // The queue starts from the end, and the largest had best not be left until last.
     parts.sort_by_key(|part| part.rows);
     parts

@@ -8,8 +8,8 @@ use arrow::buffer::NullBuffer;
 use arrow::datatypes::{DataType, Int64Type};
 use arrow::error::Result;
 
-use super::for_each_value;
 use super::slide::slide;
+use super::{for_each_valid, for_each_value};
 use crate::{Accumulator, AggregateFunction};
 
 /// The number of rows in which no argument is NULL. With no arguments it is `count(*)`.
@@ -79,7 +79,7 @@ impl Accumulator for Counts {
                 counts[0] += (groups.len() - nulls.as_ref().map_or(0, NullBuffer::null_count)) as i64
             }
             None => groups.iter().for_each(|&group| counts[group as usize] += 1),
-            Some(nulls) => nulls.valid_indices().for_each(|row| counts[groups[row] as usize] += 1),
+            Some(nulls) => for_each_valid(&nulls, |row| counts[groups[row] as usize] += 1),
         }
         Ok(())
     }

@@ -5,23 +5,23 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{
-    Array, ArrayRef, ArrowPrimitiveType, AsArray, BinaryViewArray, PrimitiveArray, StringViewArray, UInt32Array,
-    new_null_array,
-};
+use arrow::array::{Array, ArrayRef, ArrowNativeTypeOp, ArrowPrimitiveType, AsArray, PrimitiveArray, UInt32Array};
 use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::compute::{SortOptions, take};
 use arrow::datatypes::{DataType, Date32Type, Decimal128Type, Float32Type, Float64Type, Int32Type, Int64Type};
 use arrow::error::Result;
-use arrow::row::RowConverter;
-use skep_dictionary::{first_bytes, view_len, view_onward};
+use skep_simd::widely;
 
+use super::best_bytes::BestBytes;
+use super::seen::Seen;
 use super::slide::{extreme_integers, slide};
-use super::{fold_values, for_each_value, nulls_unless};
-use crate::keys::as_bytes;
+use super::{fold_values, for_each_value};
 use crate::sort::Digits;
-use crate::values::{canonical, narrow, row_converter};
+use crate::values::narrow;
 use crate::{Accumulator, AggregateFunction};
+
+/// So many of a batch's rows show whether its values tend to beat their groups'.
+const SAMPLE_ROWS: usize = 32;
 
 /// The least or the greatest value of one argument of any type. NaN is greater than any number.
 #[derive(Debug, Clone)]
@@ -42,8 +42,9 @@ impl MinMax {
         Self { data_type, better: Ordering::Greater }
     }
 
-    fn numbers<T: ArrowPrimitiveType>(&self) -> Box<dyn Accumulator> {
-        Box::new(BestNumbers::<T> { function: self.clone(), best: Vec::new(), seen: Vec::new() })
+    fn numbers<T: ArrowPrimitiveType>(&self, least: T::Native) -> Box<dyn Accumulator> {
+        let worst = if self.better == Ordering::Less { T::Native::MAX_TOTAL_ORDER } else { least };
+        Box::new(BestNumbers::<T> { function: self.clone(), worst, best: Vec::new(), seen: Seen::default() })
     }
 }
 
@@ -58,19 +59,13 @@ impl AggregateFunction for MinMax {
 
     fn accumulator(&self) -> Box<dyn Accumulator> {
         match self.data_type {
-            DataType::Int32 => self.numbers::<Int32Type>(),
-            DataType::Int64 => self.numbers::<Int64Type>(),
-            DataType::Float32 => self.numbers::<Float32Type>(),
-            DataType::Float64 => self.numbers::<Float64Type>(),
-            DataType::Date32 => self.numbers::<Date32Type>(),
-            DataType::Decimal128(..) => self.numbers::<Decimal128Type>(),
-            _ => Box::new(BestBytes {
-                function: self.clone(),
-                converter: None,
-                best: Vec::new(),
-                heads: Vec::new(),
-                heap_bytes: 0,
-            }),
+            DataType::Int32 => self.numbers::<Int32Type>(i32::MIN),
+            DataType::Int64 => self.numbers::<Int64Type>(i64::MIN),
+            DataType::Float32 => self.numbers::<Float32Type>(f32::NEG_INFINITY),
+            DataType::Float64 => self.numbers::<Float64Type>(f64::NEG_INFINITY),
+            DataType::Date32 => self.numbers::<Date32Type>(i32::MIN),
+            DataType::Decimal128(..) => self.numbers::<Decimal128Type>(i128::MIN),
+            _ => Box::new(BestBytes::new(self.data_type.clone(), self.better)),
         }
     }
 
@@ -122,8 +117,10 @@ fn found_rows(best: &[(u64, u32)]) -> UInt32Array {
 
 struct BestNumbers<T: ArrowPrimitiveType> {
     function: MinMax,
+    /// What a group starts with. It beats no value.
+    worst: T::Native,
     best: Vec<T::Native>,
-    seen: Vec<bool>,
+    seen: Seen,
 }
 
 /// `<`, with NaN above all else.
@@ -135,23 +132,34 @@ fn less<N: PartialOrd + Copy>(left: N, right: N) -> bool {
 
 impl<T: ArrowPrimitiveType> BestNumbers<T> {
     fn keep(&mut self, array: &PrimitiveArray<T>, groups: &[u32], beats: impl Fn(T::Native, T::Native) -> bool) {
-        let best = &mut self.best[..];
-        let seen = &mut self.seen[..best.len()];
-        if let ([best], [true]) = (&mut *best, &*seen) {
-            *best = fold_values(array, *best, |best, value| if beats(value, best) { value } else { best });
+        let better = |best, value| std::hint::select_unpredictable(beats(value, best), value, best);
+        let (best, values) = (&mut self.best[..], &array.values()[..]);
+        if let [best] = best {
+            // Most batches have no better value, which many comparisons at once can tell.
+            if widely(|| values.iter().fold(false, |any, &value| any | beats(value, *best))) {
+                *best = fold_values(array, *best, better);
+            }
             return;
         }
-        for_each_value(array, groups, |group, value| {
-            best[group] = std::hint::select_unpredictable(!seen[group] | beats(value, best[group]), value, best[group]);
-            seen[group] = true;
-        });
+        let mut sample = groups.iter().zip(values).take(SAMPLE_ROWS);
+        if sample.any(|(&group, &value)| beats(value, best[group as usize])) {
+            for_each_value(array, groups, |group, value| best[group] = better(best[group], value));
+        } else {
+            // Where few rows win, a branch is predicted, and no row waits for the one before to be stored.
+            for_each_value(array, groups, |group, value| {
+                if beats(value, best[group]) {
+                    std::hint::cold_path();
+                    best[group] = value;
+                }
+            });
+        }
     }
 }
 
 impl<T: ArrowPrimitiveType> Accumulator for BestNumbers<T> {
     fn update(&mut self, arguments: &[ArrayRef], groups: &[u32], group_count: usize) -> Result<()> {
-        self.best.resize(group_count, T::Native::default());
-        self.seen.resize(group_count, false);
+        self.best.resize(group_count, self.worst);
+        self.seen.mark(arguments[0].nulls(), groups, group_count);
         match self.function.better {
             Ordering::Less => self.keep(arguments[0].as_primitive(), groups, less),
             _ => self.keep(arguments[0].as_primitive(), groups, |value, best| less(best, value)),
@@ -168,113 +176,11 @@ impl<T: ArrowPrimitiveType> Accumulator for BestNumbers<T> {
     }
 
     fn values(&mut self, groups: Range<usize>) -> Result<ArrayRef> {
-        let best =
-            PrimitiveArray::<T>::new(self.best[groups.clone()].to_vec().into(), nulls_unless(&self.seen[groups]));
+        let best = PrimitiveArray::<T>::new(self.best[groups.clone()].to_vec().into(), self.seen.nulls(groups));
         Ok(Arc::new(best.with_data_type(self.function.output_type())))
     }
 
     fn memory_size(&self) -> usize {
-        self.best.capacity() * size_of::<T::Native>() + self.seen.capacity()
-    }
-}
-
-/// Strings as they are, and any other type in Arrow's row format.
-struct BestBytes {
-    function: MinMax,
-    converter: Option<RowConverter>,
-    best: Vec<Option<Vec<u8>>>,
-    /// For strings, the first bytes of each group's best as a number that is higher for a better one.
-    heads: Vec<u128>,
-    heap_bytes: usize,
-}
-
-impl BestBytes {
-    fn offer(&mut self, group: u32, value: Option<&[u8]>) {
-        let Some(value) = value else { return };
-        let best = &mut self.best[group as usize];
-        if best.as_deref().is_none_or(|best| value.cmp(best) == self.function.better) {
-            let best = best.get_or_insert_default();
-            self.heap_bytes -= best.capacity();
-            value.clone_into(best);
-            self.heap_bytes += best.capacity();
-        }
-    }
-
-    /// Most strings lose by their first bytes, which are compared with no call and no branch on the length.
-    fn offer_strings(&mut self, strings: &BinaryViewArray, groups: &[u32]) {
-        self.heads.resize(self.best.len(), 0);
-        let (views, buffers) = (&strings.views()[..], strings.data_buffers());
-        let flip = if self.function.better == Ordering::Less { u128::MAX } else { 0 };
-        let heads: Vec<_> = if buffers.is_empty() {
-            views.iter().map(|view| (view >> 32).swap_bytes() ^ flip).collect()
-        } else {
-            let head = |(row, &view)| first_bytes(view_onward(views, row, buffers), view_len(view)).swap_bytes() ^ flip;
-            views.iter().enumerate().map(head).collect()
-        };
-        // Rows that come in order would each win in turn.
-        if let ([best], None) = (&mut self.heads[..], strings.nulls()) {
-            *best = heads.iter().copied().fold(*best, u128::max);
-        }
-        let mut last_offered = None;
-        for (row, (&head, &group)) in heads.iter().zip(groups).enumerate() {
-            if head >= self.heads[group as usize] && last_offered != Some((views[row], group)) && strings.is_valid(row)
-            {
-                (self.heads[group as usize], last_offered) = (head, Some((views[row], group)));
-                self.offer(group, Some(strings.value(row)));
-            }
-        }
-    }
-
-    fn take_converter(&mut self) -> Result<RowConverter> {
-        self.converter.take().map_or_else(|| row_converter(&self.function.state_types()), Ok)
-    }
-}
-
-impl Accumulator for BestBytes {
-    fn update(&mut self, arguments: &[ArrayRef], groups: &[u32], group_count: usize) -> Result<()> {
-        self.best.resize(group_count, None);
-        if matches!(arguments[0].data_type(), DataType::Utf8View | DataType::BinaryView) {
-            self.offer_strings(&as_bytes(&arguments[0])?, groups);
-        } else {
-            let converter = self.take_converter()?;
-            let rows = converter.convert_columns(&[canonical(&arguments[0])?])?;
-            let nulls = arguments[0].logical_nulls();
-            for (index, (&group, row)) in groups.iter().zip(&rows).enumerate() {
-                self.offer(group, nulls.as_ref().is_none_or(|nulls| nulls.is_valid(index)).then(|| row.data()));
-            }
-            self.converter = Some(converter);
-        }
-        Ok(())
-    }
-
-    fn merge(&mut self, states: &[ArrayRef], groups: &[u32], group_count: usize) -> Result<()> {
-        self.update(states, groups, group_count)
-    }
-
-    fn states(&mut self, groups: Range<usize>) -> Result<Vec<ArrayRef>> {
-        Ok(vec![self.values(groups)?])
-    }
-
-    fn values(&mut self, groups: Range<usize>) -> Result<ArrayRef> {
-        if matches!(self.function.data_type, DataType::Utf8View | DataType::BinaryView) {
-            let bytes: BinaryViewArray = self.best[groups].iter().map(Option::as_deref).collect();
-            return Ok(match self.function.data_type {
-                DataType::Utf8View => Arc::<StringViewArray>::new(bytes.to_string_view()?),
-                _ => Arc::new(bytes),
-            });
-        }
-        let converter = self.take_converter()?;
-        let (null, parser) =
-            (converter.convert_columns(&[new_null_array(&self.function.data_type, 1)])?, converter.parser());
-        let rows = self.best[groups].iter().map(|best| best.as_deref().map_or(null.row(0), |best| parser.parse(best)));
-        let values = converter.convert_rows(rows)?.swap_remove(0);
-        self.converter = Some(converter);
-        Ok(values)
-    }
-
-    fn memory_size(&self) -> usize {
-        self.best.capacity() * size_of::<Option<Vec<u8>>>()
-            + self.heads.capacity() * size_of::<u128>()
-            + self.heap_bytes
+        self.best.capacity() * size_of::<T::Native>() + self.seen.memory_size()
     }
 }

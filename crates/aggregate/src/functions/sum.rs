@@ -9,6 +9,7 @@ use arrow::datatypes::{DataType, Decimal128Type, DecimalType, Float64Type, Int64
 use arrow::error::{ArrowError, Result};
 
 use super::count::count_frames;
+use super::seen::Seen;
 use super::slide::slide;
 use super::{fold_values, for_each_value, nulls_unless};
 use crate::{Accumulator, AggregateFunction};
@@ -135,11 +136,23 @@ fn sum_doubles(arguments: &[ArrayRef], frames: &[Range<u32>]) -> ArrayRef {
     Arc::new(Float64Array::new(sums.into(), Some(seen.into()).filter(|_| counts.contains(&0))))
 }
 
-trait Summable: ArrowPrimitiveType {
+trait Summable: ArrowPrimitiveType + Sized {
     /// The sum, and whether it overflowed.
     fn add(total: Self::Native, value: Self::Native) -> (Self::Native, bool);
     /// The total as if `value` had never been added, if that can be known.
     fn take_back(total: Self::Native, value: Self::Native) -> Option<Self::Native>;
+
+    /// [`Self::add`] for all of `values`.
+    fn add_all(total: Self::Native, values: &PrimitiveArray<Self>) -> (Self::Native, bool) {
+        add_in_turn(total, values)
+    }
+}
+
+fn add_in_turn<T: Summable>(total: T::Native, values: &PrimitiveArray<T>) -> (T::Native, bool) {
+    fold_values(values, (total, false), |(total, before), value| {
+        let (total, overflowed) = T::add(total, value);
+        (total, before | overflowed)
+    })
 }
 
 impl Summable for Int64Type {
@@ -149,6 +162,15 @@ impl Summable for Int64Type {
 
     fn take_back(total: i64, value: i64) -> Option<i64> {
         total.checked_sub(value)
+    }
+
+    /// Where no order of adding could overflow, many are added at once.
+    fn add_all(total: i64, values: &PrimitiveArray<Self>) -> (i64, bool) {
+        let (sum, size) = fold_values(values, (total, 0), |(sum, size), value| {
+            (sum.wrapping_add(value), size | value.unsigned_abs())
+        });
+        let reach = u128::from(total.unsigned_abs()) + u128::from(size) * values.len() as u128;
+        if i64::try_from(reach).is_ok() { (sum, false) } else { add_in_turn(total, values) }
     }
 }
 
@@ -175,17 +197,16 @@ impl Summable for Float64Type {
 struct Sums<T: Summable> {
     function: Sum,
     sums: Vec<T::Native>,
-    seen: Vec<bool>,
+    seen: Seen,
 }
 
 impl<T: Summable> Sums<T> {
     fn boxed(function: &Sum) -> Box<dyn Accumulator> {
-        Box::new(Self { function: function.clone(), sums: Vec::new(), seen: Vec::new() })
+        Box::new(Self { function: function.clone(), sums: Vec::new(), seen: Seen::default() })
     }
 
     fn array(&self, groups: Range<usize>) -> ArrayRef {
-        let sums =
-            PrimitiveArray::<T>::new(self.sums[groups.clone()].to_vec().into(), nulls_unless(&self.seen[groups]));
+        let sums = PrimitiveArray::<T>::new(self.sums[groups.clone()].to_vec().into(), self.seen.nulls(groups));
         Arc::new(sums.with_data_type(self.function.output.clone()))
     }
 }
@@ -193,20 +214,19 @@ impl<T: Summable> Sums<T> {
 impl<T: Summable> Accumulator for Sums<T> {
     fn update(&mut self, arguments: &[ArrayRef], groups: &[u32], group_count: usize) -> Result<()> {
         self.sums.resize(group_count, T::Native::default());
-        self.seen.resize(group_count, false);
-        let (sums, seen) = (&mut self.sums[..group_count], &mut self.seen[..group_count]);
         let (values, mut any_overflowed) = (arguments[0].as_primitive::<T>(), false);
-        if let ([sum], [seen]) = (&mut *sums, &mut *seen) {
-            (*sum, any_overflowed) = fold_values(values, (*sum, false), |(total, before), value| {
-                let (total, overflowed) = T::add(total, value);
-                (total, before | overflowed)
-            });
-            *seen |= values.null_count() < values.len();
+        self.seen.mark(values.nulls(), groups, group_count);
+        let sums = &mut self.sums[..];
+        if let [sum] = sums {
+            (*sum, any_overflowed) = T::add_all(*sum, values);
         } else {
             for_each_value(values, groups, |group, value| {
-                let (sum, overflowed) = T::add(sums[group], value);
-                (sums[group], seen[group]) = (sum, true);
-                any_overflowed |= overflowed;
+                let overflowed;
+                (sums[group], overflowed) = T::add(sums[group], value);
+                if overflowed {
+                    std::hint::cold_path();
+                    any_overflowed = true;
+                }
             });
         }
         if any_overflowed { Err(self.function.overflow()) } else { Ok(()) }
@@ -225,6 +245,6 @@ impl<T: Summable> Accumulator for Sums<T> {
     }
 
     fn memory_size(&self) -> usize {
-        self.sums.capacity() * size_of::<T::Native>() + self.seen.capacity()
+        self.sums.capacity() * size_of::<T::Native>() + self.seen.memory_size()
     }
 }

@@ -8,6 +8,7 @@
 
 mod gathering;
 mod lattice;
+mod narrow;
 mod plain;
 mod sets;
 mod stage;

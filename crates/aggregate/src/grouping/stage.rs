@@ -6,15 +6,15 @@ use std::sync::Arc;
 use arrow::datatypes::DataType;
 use arrow::error::Result;
 
-use super::table::{Emit, Functions, Input, Table};
+use super::table::{Emit, Exported, Functions, Input, Table};
 use crate::Resources;
-use crate::chunk::{Chunk, ranges};
-use crate::exchange::{Part, Scatter, gather};
-use crate::keys::{KeyCodec, MOST_SHARED_GROUPS, STRIDE_ROWS};
+use crate::chunk::{BATCH_ROWS, Chunk, ranges};
+use crate::exchange::{Part, Scatter, gather_about};
+use crate::keys::{KeyCodec, MOST_SHARED_GROUPS, Recall, STRIDE_ROWS};
 use crate::output::{Chunks, Queue, no_rows};
 use crate::resources::Reservation;
 
-const BUCKET_BITS: u32 = 6;
+const BUCKET_BITS: u32 = 8;
 
 /// A table of this many groups stays in a core's cache. One more stride of rows does not make its slots double.
 const CACHED_GROUPS: usize = (1 << 15) - 2 * STRIDE_ROWS;
@@ -22,8 +22,14 @@ const CACHED_GROUPS: usize = (1 << 15) - 2 * STRIDE_ROWS;
 /// A table grows up to this size if its rows keep returning to old groups.
 const MOST_GROUPS: usize = CACHED_GROUPS * 8;
 
+/// A table that is smaller than this after many rows is not one whose states grow with each.
+const SETTLED_BYTES: usize = 1 << 20;
+
 /// How many tables go without looking for equal keys, after one that found few.
 const BLIND_TABLES: u32 = 8;
+
+/// Such a table needs no cache, and the larger it is the fewer slices a merge must fetch.
+const BLIND_GROUPS: usize = CACHED_GROUPS * 4;
 
 /// Splitting so few groups again would not make them smaller.
 const FEW_GROUPS: usize = 16;
@@ -36,12 +42,15 @@ pub(super) type Consumer = Arc<dyn Fn(Chunks) -> Result<Chunks> + Send + Sync>;
 pub(super) struct Stage {
     codec: Arc<KeyCodec>,
     functions: Functions,
+    exported: Exported,
     resources: Arc<Resources>,
 }
 
 impl Stage {
     pub fn new(key_types: &[DataType], functions: Functions, resources: &Arc<Resources>) -> Result<Arc<Self>> {
-        Ok(Arc::new(Self { codec: KeyCodec::shared(key_types)?, functions, resources: Arc::clone(resources) }))
+        let codec = KeyCodec::shared(key_types)?;
+        let exported = Exported::new(&codec, &functions);
+        Ok(Arc::new(Self { codec, functions, exported, resources: Arc::clone(resources) }))
     }
 
     pub fn sink(self: &Arc<Self>) -> StageSink {
@@ -52,7 +61,8 @@ impl Stage {
         StageSink {
             stage: Arc::clone(self),
             level,
-            table: Table::new(&self.codec, &self.functions, true),
+            table: Table::new(&self.codec, &self.functions),
+            recall: None,
             reservation: self.resources.reserve(0),
             rows: 0,
             limit: CACHED_GROUPS,
@@ -72,12 +82,12 @@ impl Stage {
         queue: &Queue,
     ) -> Result<Chunks> {
         let (mut sink, share) = (self.sink_at(level), self.resources.share());
-        sink.table.reserve(part.rows.min(CACHED_GROUPS).min(share / 256));
+        sink.table.reserve(part.rows.min(BLIND_GROUPS).min(share / 256));
         let can_split = level < DEEPEST_LEVEL && part.rows > STRIDE_ROWS / 4;
         for chunk in part.into_chunks() {
             let chunk = chunk?;
             for rows in ranges(chunk.rows, STRIDE_ROWS) {
-                sink.table.import(&chunk.slice(rows), self.codec.exported_columns())?;
+                sink.table.import(&chunk.slice(rows), &self.exported)?;
                 sink.reservation.resize(sink.table.memory_size());
                 let is_large = sink.reservation.bytes() > 2 * share && sink.table.len() > FEW_GROUPS;
                 if (can_split && is_large) || sink.table.len() + STRIDE_ROWS >= MOST_SHARED_GROUPS {
@@ -101,7 +111,7 @@ impl Stage {
         consumer: &Consumer,
         queue: &Queue,
     ) {
-        for part in gather(scatters) {
+        for part in gather_about(scatters, CACHED_GROUPS) {
             let (stage, consumer) = (Arc::clone(self), Arc::clone(consumer));
             queue.add(move |queue| stage.merge(part, level, emit, &consumer, queue));
         }
@@ -113,6 +123,8 @@ pub(super) struct StageSink {
     /// How often the rows have been split before.
     level: u32,
     table: Table,
+    /// Only once enough rows have come, and where there is memory for it.
+    recall: Option<Recall>,
     reservation: Reservation,
     /// The rows that went into this table.
     rows: usize,
@@ -126,15 +138,24 @@ pub(super) struct StageSink {
 impl StageSink {
     /// `inputs` has an entry for each function.
     pub fn push(&mut self, keys: &Chunk, inputs: &[Input]) -> Result<()> {
-        for rows in ranges(keys.rows, STRIDE_ROWS) {
-            let inputs: Vec<_> = inputs.iter().map(|input| input.slice(rows.clone())).collect();
+        // Where rows mostly find their groups, there is little to check between strides.
+        let is_settled = self.rows >= 8 * self.table.len().max(STRIDE_ROWS) && self.reservation.bytes() < SETTLED_BYTES;
+        for rows in ranges(keys.rows, if is_settled { BATCH_ROWS } else { STRIDE_ROWS }) {
+            if self.rows >= Recall::LEAST_ROWS && self.stage.resources.share() >= 4 * Recall::BYTES {
+                self.recall.get_or_insert_default();
+            }
             self.rows += rows.len();
-            self.table.add(&keys.slice(rows), &inputs)?;
-            self.reservation.resize(self.table.memory_size());
+            if rows.len() == keys.rows {
+                self.table.add(keys, inputs, self.recall.as_mut())?;
+            } else {
+                let inputs: Vec<_> = inputs.iter().map(|input| input.slice(rows.clone())).collect();
+                self.table.add(&keys.slice(rows), &inputs, self.recall.as_mut())?;
+            }
+            self.reservation.resize(self.table.memory_size() + self.recall.as_ref().map_or(0, Recall::memory_size));
             if self.reservation.bytes() > self.stage.resources.share() / 2 {
                 self.start_afresh()?;
             } else if self.table.len() >= self.limit {
-                if self.limit < self.most_groups && self.returns_to_old_groups() {
+                if self.table.combines() && self.limit < self.most_groups && self.returns_to_old_groups() {
                     self.limit *= 2;
                 } else {
                     self.start_afresh()?;
@@ -152,24 +173,21 @@ impl StageSink {
 
     fn start_afresh(&mut self) -> Result<()> {
         let groups = self.table.len();
-        if self.limit > CACHED_GROUPS && self.rows < 3 * groups {
+        if self.table.combines() && self.limit > CACHED_GROUPS && self.rows < 3 * groups {
             self.most_groups = CACHED_GROUPS;
         }
         let combined_little = self.table.combines() && self.rows < groups + groups / 8;
         self.blind_tables = if combined_little { BLIND_TABLES } else { self.blind_tables.saturating_sub(1) };
-        self.limit = CACHED_GROUPS;
+        self.limit = if self.blind_tables == 0 { CACHED_GROUPS } else { BLIND_GROUPS };
         self.flush()?;
-        if self.table.combines() {
-            self.table.reserve(
-                (groups + STRIDE_ROWS).min(CACHED_GROUPS + STRIDE_ROWS).min(self.stage.resources.share() / 256),
-            );
-        }
+        self.table.reserve((groups.min(self.limit) + STRIDE_ROWS).min(self.stage.resources.share() / 256));
         Ok(())
     }
 
     fn flush(&mut self) -> Result<()> {
-        let empty = Table::new(&self.stage.codec, &self.stage.functions, self.blind_tables == 0);
+        let empty = self.table.successor(self.blind_tables == 0);
         let table = std::mem::replace(&mut self.table, empty);
+        self.recall.iter_mut().for_each(Recall::forget);
         self.rows = 0;
         self.reservation.resize(0);
         if table.len() == 0 {

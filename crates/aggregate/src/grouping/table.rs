@@ -4,10 +4,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, new_empty_array};
+use arrow::datatypes::DataType;
 use arrow::error::Result;
 
+use super::narrow::{narrowed, restored};
 use crate::chunk::{BATCH_ROWS, Chunk, ranges, slice_all};
-use crate::keys::{KeyCodec, KeyEncoder, KeyTable};
+use crate::keys::{KeyCodec, KeyEncoder, KeyTable, Recall};
 use crate::output::Chunks;
 use crate::{Accumulator, AggregateFunction};
 
@@ -72,6 +74,21 @@ pub(super) enum Emit {
     States,
 }
 
+/// What the columns of [`Table::export`] stand for: first the keys, then the states.
+pub(super) struct Exported {
+    types: Vec<DataType>,
+    key_columns: usize,
+}
+
+impl Exported {
+    pub fn new(codec: &KeyCodec, functions: &Functions) -> Self {
+        let mut types = codec.exported_types();
+        let key_columns = types.len();
+        types.extend(functions.iter().flat_map(|function| function.state_types()));
+        Self { types, key_columns }
+    }
+}
+
 pub(super) struct Table {
     functions: Functions,
     encoder: KeyEncoder,
@@ -84,8 +101,16 @@ pub(super) struct Table {
 }
 
 impl Table {
-    pub fn new(codec: &Arc<KeyCodec>, functions: &Functions, combines: bool) -> Self {
-        let encoder = KeyEncoder::new(Arc::clone(codec));
+    pub fn new(codec: &Arc<KeyCodec>, functions: &Functions) -> Self {
+        Self::with_encoder(KeyEncoder::new(Arc::clone(codec)), functions, true)
+    }
+
+    /// The table that follows this one. It may hold a key twice, so it must be exported.
+    pub fn successor(&self, combines: bool) -> Self {
+        Self::with_encoder(self.encoder.successor(), &self.functions, combines)
+    }
+
+    fn with_encoder(encoder: KeyEncoder, functions: &Functions, combines: bool) -> Self {
         Self {
             functions: Arc::clone(functions),
             keys: KeyTable::new(encoder.width()),
@@ -116,36 +141,44 @@ impl Table {
     }
 
     pub fn reserve(&mut self, groups: usize) {
-        self.keys.reserve(groups);
+        if self.combines { self.keys.reserve(groups) } else { self.keys.reserve_keys(groups) }
     }
 
-    pub fn add(&mut self, keys: &Chunk, inputs: &[Input]) -> Result<()> {
-        self.groups.clear();
-        if keys.columns.is_empty() && self.len() == 1 {
+    /// `recall` has served no other table since it last forgot.
+    pub fn add(&mut self, keys: &Chunk, inputs: &[Input], recall: Option<&mut Recall>) -> Result<()> {
+        let is_one_group = keys.columns.is_empty() && self.len() == 1;
+        let mut look_up = |columns: &[ArrayRef], rows, groups: &mut Vec<u32>| {
+            self.encoder.encode(columns, rows, &mut self.words)?;
+            if self.combines {
+                self.keys.intern(&self.words, groups)
+            } else {
+                self.keys.append(&self.words, groups)
+            }
+            Ok(())
+        };
+        if is_one_group {
+            // They are all zero.
             self.groups.resize(keys.rows, 0);
         } else {
-            self.encoder.encode(&keys.columns, keys.rows, &mut self.words)?;
-            self.find_groups();
+            self.groups.clear();
+            match recall.filter(|_| self.combines) {
+                Some(recall) => recall.find(&keys.columns, keys.rows, &mut self.groups, look_up)?,
+                None => look_up(&keys.columns, keys.rows, &mut self.groups)?,
+            }
         }
         accumulate(&self.functions, &mut self.accumulators, inputs, &self.groups, self.keys.len())
     }
 
-    /// Adds what another table gave to [`Self::export`], of which the first `key_columns` are the keys.
-    pub fn import(&mut self, chunk: &Chunk, key_columns: usize) -> Result<()> {
-        let (keys, states) = chunk.columns.split_at(key_columns);
+    /// Adds what another table gave to [`Self::export`].
+    pub fn import(&mut self, chunk: &Chunk, exported: &Exported) -> Result<()> {
+        let columns = chunk.columns.iter().zip(&exported.types).map(|(column, data_type)| restored(column, data_type));
+        let columns = Vec::from_iter(columns);
+        let (keys, states) = columns.split_at(exported.key_columns);
         self.groups.clear();
         self.encoder.import(keys, chunk.rows, &mut self.words);
-        self.find_groups();
+        self.keys.intern(&self.words, &mut self.groups);
         let inputs = Input::split_states(&self.functions, states);
         accumulate(&self.functions, &mut self.accumulators, &inputs, &self.groups, self.keys.len())
-    }
-
-    fn find_groups(&mut self) {
-        if self.combines {
-            self.keys.intern(&self.words, &mut self.groups);
-        } else {
-            self.keys.append(&self.words, &mut self.groups);
-        }
     }
 
     /// The keys and states of all groups, and each group's hash for splitting at `level`.
@@ -154,7 +187,7 @@ impl Table {
         for mut accumulator in self.accumulators {
             chunk.columns.extend(accumulator.states(0..chunk.rows)?);
         }
-        Ok((chunk, hashes))
+        Ok((Chunk { columns: chunk.columns.into_iter().map(narrowed).collect(), ..chunk }, hashes))
     }
 
     pub fn into_chunks(self, emit: Emit) -> Result<Chunks> {

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, NullArray, UInt32Array, UInt64Array};
+use arrow::array::{Array, ArrayRef, AsArray, Int64Array, NullArray, UInt32Array};
 use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::compute::take;
-use arrow::datatypes::{DataType, UInt64Type};
+use arrow::datatypes::{DataType, Int64Type};
 use arrow::error::{ArrowError, Result};
 
 use super::hash::WordHasher;
@@ -70,9 +70,9 @@ impl KeyCodec {
         Ok(Arc::new(Self { columns, texts, width: layout.width() }))
     }
 
-    /// How many columns [`KeyEncoder::export`] gives.
-    pub fn exported_columns(&self) -> usize {
-        self.width + self.texts.len()
+    /// The types of the columns that [`KeyEncoder::export`] gives.
+    pub fn exported_types(&self) -> Vec<DataType> {
+        [vec![DataType::Int64; self.width], vec![DataType::BinaryView; self.texts.len()]].concat()
     }
 }
 
@@ -86,6 +86,11 @@ pub(crate) struct KeyEncoder {
 impl KeyEncoder {
     pub fn new(codec: Arc<KeyCodec>) -> Self {
         Self { texts: codec.texts.iter().map(|_| TextIds::default()).collect(), codec, ids: Vec::new() }
+    }
+
+    /// For the table that follows this one, and that will be [exported](Self::export) too.
+    pub fn successor(&self) -> Self {
+        Self { texts: self.texts.iter().map(TextIds::successor).collect(), ..Self::new(Arc::clone(&self.codec)) }
     }
 
     /// Words per row.
@@ -145,7 +150,7 @@ impl KeyEncoder {
         let rows = keys.len() / width;
         let mut locals: Vec<ArrayRef> = Vec::new();
         for (text, (field, shared)) in self.texts.into_iter().zip(&self.codec.texts) {
-            let values = text.into_local();
+            let values = text.into_local()?;
             if values.is_empty() {
                 locals.push(Arc::new(NullArray::new(rows)));
                 continue;
@@ -158,8 +163,9 @@ impl KeyEncoder {
             locals.push(take(&values, &positions, None)?);
         }
         let hashes = keys.chunks_exact(width).map(|key| hasher.hash(key)).collect();
-        let word =
-            |word| Arc::new(UInt64Array::from_iter_values(keys.chunks_exact(width).map(|key| key[word]))) as ArrayRef;
+        let word = |word: usize| {
+            Arc::new(Int64Array::from_iter_values(keys.chunks_exact(width).map(|key| key[word].cast_signed()))) as _
+        };
         Ok((Chunk { rows, columns: (0..width).map(word).chain(locals).collect() }, hashes))
     }
 
@@ -168,8 +174,8 @@ impl KeyEncoder {
         let width = self.codec.width;
         keys.resize(rows * width, 0);
         for (word, column) in columns[..width].iter().enumerate() {
-            let values = column.as_primitive::<UInt64Type>().values();
-            keys.chunks_exact_mut(width).zip(values).for_each(|(key, &value)| key[word] = value);
+            let values = column.as_primitive::<Int64Type>().values();
+            keys.chunks_exact_mut(width).zip(values).for_each(|(key, &value)| key[word] = value.cast_unsigned());
         }
         for ((text, (field, shared)), column) in self.texts.iter_mut().zip(&self.codec.texts).zip(&columns[width..]) {
             let Some(values) = column.as_binary_view_opt() else { continue };

@@ -3,8 +3,8 @@
 /// Where one value lies in a row of words.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct BitField {
-    word: usize,
-    shift: u32,
+    pub(super) word: usize,
+    pub(super) shift: u32,
     mask: u64,
 }
 

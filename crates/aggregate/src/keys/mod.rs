@@ -6,6 +6,7 @@ mod encoder;
 mod hash;
 mod layout;
 mod physical;
+mod recall;
 mod table;
 mod text;
 
@@ -18,6 +19,7 @@ pub(crate) use self::encoder::{KeyCodec, KeyEncoder, MOST_SHARED_GROUPS, STRIDE_
 pub(crate) use self::hash::hash_rows;
 pub(crate) use self::layout::{BitField, Layout};
 pub(crate) use self::physical::{as_bytes, fixed_bits, to_words};
+pub(crate) use self::recall::Recall;
 pub(crate) use self::table::KeyTable;
 use crate::chunk::{ranges, slice_all};
 use crate::values::narrow;
@@ -44,19 +46,32 @@ pub(crate) struct Grouper {
     encoder: KeyEncoder,
     table: KeyTable,
     words: Vec<u64>,
+    /// Only once enough rows have come to repay its memory.
+    recall: Option<Recall>,
+    rows: usize,
 }
 
 impl Grouper {
     pub fn new(types: &[DataType]) -> Result<Self> {
         let encoder = KeyEncoder::new(KeyCodec::unshared(types)?);
-        Ok(Self { table: KeyTable::new(encoder.width()), encoder, words: Vec::new() })
+        Ok(Self { table: KeyTable::new(encoder.width()), encoder, words: Vec::new(), recall: None, rows: 0 })
     }
 
     /// Appends the group of each row.
     pub fn group(&mut self, columns: &[ArrayRef], rows: usize, groups: &mut Vec<u32>) -> Result<()> {
+        self.rows += rows;
+        if self.rows >= Recall::LEAST_ROWS {
+            self.recall.get_or_insert_default();
+        }
+        let mut look_up = |columns: &[ArrayRef], rows, groups: &mut Vec<u32>| {
+            self.encoder.encode(columns, rows, &mut self.words).map(|()| self.table.intern(&self.words, groups))
+        };
         for rows in ranges(rows, STRIDE_ROWS) {
-            self.encoder.encode(&slice_all(columns, rows.clone()), rows.len(), &mut self.words)?;
-            self.table.intern(&self.words, groups);
+            let columns = slice_all(columns, rows.clone());
+            match &mut self.recall {
+                Some(recall) => recall.find(&columns, rows.len(), groups, &mut look_up)?,
+                None => look_up(&columns, rows.len(), groups)?,
+            }
         }
         Ok(())
     }
@@ -66,7 +81,7 @@ impl Grouper {
     }
 
     pub fn memory_size(&self) -> usize {
-        self.encoder.memory_size() + self.table.memory_size()
+        self.encoder.memory_size() + self.table.memory_size() + self.recall.as_ref().map_or(0, Recall::memory_size)
     }
 
     /// The key of each group.

@@ -2,6 +2,8 @@
 
 use std::hint::select_unpredictable;
 
+use skep_dictionary::prefetch;
+
 use super::hash::WordHasher;
 use crate::values::narrow;
 
@@ -10,9 +12,6 @@ const BURST: usize = 256;
 
 /// A table of more slots than this misses the nearest caches.
 const CACHED_SLOTS: usize = 1 << 16;
-
-/// Keys of one word below this are looked up without hashing.
-const SMALL_KEYS: u64 = 1 << 14;
 
 /// Calls a method with its first argument as a constant, for the usual widths, so that its loops are unrolled.
 macro_rules! with_width {
@@ -37,22 +36,14 @@ pub(crate) struct KeyTable {
     keys: Vec<u64>,
     /// A group plus one, or zero. At most a quarter are taken, as each collision is a mispredicted branch.
     slots: Vec<u32>,
-    /// By small key, a group plus one, or zero if `slots` must be asked.
-    small: Vec<u32>,
+
     /// Whether most keys of the last burst were known.
     mostly_hits: bool,
 }
 
 impl KeyTable {
     pub fn new(width: usize) -> Self {
-        Self {
-            width,
-            hasher: WordHasher::for_tables(),
-            keys: Vec::new(),
-            slots: Vec::new(),
-            small: Vec::new(),
-            mostly_hits: false,
-        }
+        Self { width, hasher: WordHasher::for_tables(), keys: Vec::new(), slots: Vec::new(), mostly_hits: false }
     }
 
     pub fn len(&self) -> usize {
@@ -68,12 +59,17 @@ impl KeyTable {
     }
 
     pub fn memory_size(&self) -> usize {
-        self.keys.capacity() * size_of::<u64>() + (self.slots.capacity() + self.small.capacity()) * size_of::<u32>()
+        self.keys.capacity() * size_of::<u64>() + self.slots.capacity() * size_of::<u32>()
+    }
+
+    /// Makes room to [`append`](Self::append) `groups` in all.
+    pub fn reserve_keys(&mut self, groups: usize) {
+        self.keys.reserve((groups * self.width).saturating_sub(self.keys.len()));
     }
 
     /// Makes room for `groups` in all.
     pub fn reserve(&mut self, groups: usize) {
-        self.keys.reserve((groups * self.width).saturating_sub(self.keys.len()));
+        self.reserve_keys(groups);
         if groups * 4 > self.slots.len() {
             self.slots = vec![0; (groups * 4).next_power_of_two()];
             with_width!(self.place_all());
@@ -85,26 +81,8 @@ impl KeyTable {
         let start = groups.len();
         groups.resize(start + keys.len() / self.width, 0);
         for (keys, groups) in keys.chunks(BURST * self.width).zip(groups[start..].chunks_mut(BURST)) {
-            let bits =
-                if self.width == 1 && self.mostly_hits { keys.iter().fold(0, |any, key| any | key) } else { u64::MAX };
-            if bits < SMALL_KEYS {
-                self.intern_small(keys, groups, bits);
-            } else {
-                self.reserve(self.len() + groups.len());
-                with_width!(self.intern_burst(keys, groups));
-            }
-        }
-    }
-
-    /// No key is above `bits`.
-    #[expect(clippy::cast_possible_truncation, reason = "the keys are small")]
-    fn intern_small(&mut self, keys: &[u64], groups: &mut [u32], bits: u64) {
-        self.small.resize(self.small.len().max(bits as usize + 1), 0);
-        groups.iter_mut().zip(keys).for_each(|(group, &key)| *group = self.small[key as usize].wrapping_sub(1));
-        if groups.iter().fold(false, |any, &group| any | (group == u32::MAX)) {
             self.reserve(self.len() + groups.len());
-            self.intern_burst(1, keys, groups);
-            groups.iter().zip(keys).for_each(|(group, &key)| self.small[key as usize] = group + 1);
+            with_width!(self.intern_burst(keys, groups));
         }
     }
 
@@ -137,16 +115,15 @@ impl KeyTable {
     fn intern_burst(&mut self, width: usize, keys: &[u64], groups: &mut [u32]) {
         let mut homes = [0; BURST];
         homes.iter_mut().zip(keys.chunks_exact(width)).for_each(|(home, key)| *home = self.home(key));
+        if self.slots.len() > CACHED_SLOTS {
+            homes[..groups.len()].iter().for_each(|&home| prefetch(&self.slots[home]));
+        }
         let before = self.len();
         if self.mostly_hits {
             let mut missed = [0; BURST];
             let misses = self.guess(width, keys, &homes, groups, &mut missed);
             self.insert(width, keys, &homes, groups, missed[..misses].iter().map(|&row| usize::from(row)));
         } else {
-            if self.slots.len() > CACHED_SLOTS {
-                // Loads that nothing waits for overlap their cache misses.
-                std::hint::black_box(homes[..groups.len()].iter().fold(0, |any, &home| any | self.slots[home]));
-            }
             self.insert(width, keys, &homes, groups, 0..groups.len());
         }
         self.mostly_hits = (self.len() - before) * 2 < groups.len();
@@ -164,6 +141,9 @@ impl KeyTable {
         missed: &mut [u8; BURST],
     ) -> usize {
         groups.iter_mut().zip(homes).for_each(|(group, &home)| *group = self.slots[home].saturating_sub(1));
+        if self.slots.len() > CACHED_SLOTS {
+            groups.iter().for_each(|&group| prefetch(&self.keys[group as usize * width]));
+        }
         let mut misses = 0;
         for ((key, &group), row) in keys.chunks_exact(width).zip(&*groups).zip(0..=u8::MAX) {
             missed[misses % BURST] = row;

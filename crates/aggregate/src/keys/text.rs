@@ -13,11 +13,11 @@ use arrow::compute::take;
 use arrow::datatypes::UInt32Type;
 use arrow::error::Result;
 use parking_lot::{Mutex, RwLock};
-use skep_dictionary::{BytesDictionary, spread, valid_values};
+use skep_dictionary::{BytesDictionary, Usage, spread, valid_values};
 
 use super::layout::Lookup;
 use super::{BitField, as_bytes};
-use crate::chunk::{concat_arrays, expand};
+use crate::chunk::{Footprint, concat_arrays, expand};
 use crate::values::narrow;
 
 const SHARED_VALUES: usize = 1 << 14;
@@ -31,6 +31,9 @@ const RICH_START: usize = 1000;
 
 /// A file's dictionary of at most this many entries is looked up whole.
 const SMALL_DICTIONARY: usize = 4096;
+
+/// How many tables go without looking for equal values, after one that found few.
+const LISTING_TABLES: u32 = 16;
 
 const UNKNOWN: u32 = u32::MAX;
 
@@ -112,6 +115,12 @@ fn intern_unknown(
 #[derive(Default)]
 pub(super) struct TextIds {
     local: BytesDictionary,
+    /// For so many tables, this one included, values are only `listed`, each with a new id. It is for the merge to find
+    /// those that are equal.
+    listing_tables: u32,
+    listed: Vec<BinaryViewArray>,
+    listed_count: usize,
+    pinned: Footprint,
     /// The values of the last dictionary array, and the id of each that a row has used.
     entries: Option<ArrayRef>,
     entry_ids: Vec<u32>,
@@ -120,8 +129,16 @@ pub(super) struct TextIds {
 }
 
 impl TextIds {
+    /// For the next table of a thread, all of whose tables will be merged.
+    pub fn successor(&self) -> Self {
+        let Usage { values, distinct, .. } = self.local.usage();
+        let found_few = distinct >= SMALL_DICTIONARY && values < distinct + distinct / 8;
+        let listing_tables = if found_few { LISTING_TABLES } else { self.listing_tables.saturating_sub(1) };
+        Self { listing_tables, ..Self::default() }
+    }
+
     pub fn memory_size(&self) -> usize {
-        self.local.memory_size()
+        self.local.memory_size() + self.pinned.bytes()
     }
 
     /// The entry of each row and the id of each entry, if the rows all come from a dictionary whose entries are known.
@@ -155,7 +172,15 @@ impl TextIds {
     ) {
         let views = valid_values(values.views(), values.nulls());
         ids.clear();
-        if shared.first_local() == 1 {
+        if shared.first_local() == 1 && self.listing_tables > 0 {
+            // SAFETY: these are views of `values`.
+            let valid =
+                unsafe { BinaryViewArray::new_unchecked(views.to_vec().into(), values.data_buffers().to_vec(), None) };
+            ids.extend(narrow(self.listed_count)..narrow(self.listed_count + valid.len()));
+            self.listed_count += valid.len();
+            self.pinned.add(&[Arc::new(valid.clone()) as ArrayRef]);
+            self.listed.push(valid);
+        } else if shared.first_local() == 1 {
             self.local.intern_views(&views, values.data_buffers(), ids);
         } else if !shared.find(&views, values, may_be_rich, ids) {
             intern_unknown(&mut self.local, &views, values, shared.first_local() - 1, ids);
@@ -198,7 +223,7 @@ impl TextIds {
 
     /// The unknown entries to look up now: all of a small dictionary, else those that `keys` use, each once.
     fn choose_entries(&mut self, keys: &[u32]) -> Vec<u32> {
-        if self.entry_ids.len() <= SMALL_DICTIONARY && self.local.len() < SHARED_VALUES {
+        if self.entry_ids.len() <= SMALL_DICTIONARY && self.local.len() + self.listed_count < SHARED_VALUES {
             return (0..narrow(self.entry_ids.len())).filter(|&key| self.entry_ids[key as usize] == UNKNOWN).collect();
         }
         let (mut fresh, mut count) = (vec![0; keys.len()], 0);
@@ -221,18 +246,23 @@ impl TextIds {
     }
 
     /// The local values, from [`SharedValues::first_local`] on.
-    pub fn into_local(self) -> BinaryViewArray {
-        self.local.into_array()
+    pub fn into_local(self) -> Result<BinaryViewArray> {
+        if self.listed.is_empty() {
+            return Ok(self.local.into_array());
+        }
+        Ok(concat_arrays(&Vec::from_iter(self.listed.iter().map(|array| array as &dyn Array)))?
+            .as_binary_view()
+            .clone())
     }
 
     /// The value of each id, from one on.
     pub fn into_values(self, shared: &SharedValues) -> Result<BinaryViewArray> {
         if shared.first_local() == 1 {
-            return Ok(self.into_local());
+            return self.into_local();
         }
         if self.local.is_empty() {
             return Ok(shared.to_array());
         }
-        Ok(concat_arrays(&[&shared.to_array(), &self.into_local()])?.as_binary_view().clone())
+        Ok(concat_arrays(&[&shared.to_array(), &self.into_local()?])?.as_binary_view().clone())
     }
 }

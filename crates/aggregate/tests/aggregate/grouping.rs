@@ -60,7 +60,7 @@ impl Query {
 
 fn random_case(rng: &mut Rng, has_sets: bool, may_heed_order: bool) -> (Table, Query) {
     let kinds = [Kind::Int64].into_iter().chain((0..4).map(|_| KINDS[rng.usize(..KINDS.len())])).collect();
-    let rows = [0, 1, 30, 300, 300, 1500][rng.usize(..6)];
+    let rows = [0, 1, 30, 300, 1000, 3000][rng.usize(..6)];
     let table = Table::random(rng, rows, kinds);
     let keys: Vec<_> = (0..5).filter(|_| rng.bool()).collect();
     let set_count = rng.usize(1..6);
@@ -127,6 +127,50 @@ fn many_values_are_collected_by_several_threads() {
     query.check(&table, false, 4096, 2);
     Query { keys: vec![0], sets: None, measures: vec![Measure::Collect(1, true)] }.check(&table, false, 4096, 1);
     Query { keys: vec![1], sets: None, measures: vec![Measure::Collect(1, true)] }.check(&table, false, 4096, 2);
+}
+
+/// Like the row groups of a file, each piece has dictionaries of its own. Numbers drift, and NULLs come late.
+#[test]
+fn keys_are_remembered_only_while_their_codes_mean_the_same() {
+    use Kind::{Boolean, Date, Dictionary, Float64, Int64, WideDecimal};
+    const PIECE: i32 = 12_000;
+    let rng = &mut Rng::with_seed(1);
+    let sessions = Vec::from_iter((0..4 * PIECE).map(|row| row / 8 + rng.i32(0..200)));
+    let column =
+        |code: &dyn Fn(i32, i32) -> Option<i32>| (0..).zip(&sessions).map(|(row, &one)| code(row, one)).collect();
+    let codes: Vec<Vec<_>> = vec![
+        column(&|row, session| Some(if row % 50 == 0 { 7 } else { 300 - session / 20 })),
+        column(&|_, session| Some(session)),
+        column(&|row, _| (row < 2 * PIECE + 500 || row % 9 != 0).then_some(row / PIECE + row % 3)),
+        column(&|row, _| (row < 3 * PIECE || row % 5 != 0).then_some(row / 5000 - 4)),
+        column(&|row, _| Some(row % 2)),
+        column(&|_, session| Some(session % 3)),
+        column(&|_, session| Some(session % 4 - 2)),
+    ];
+    let table = Table::new(vec![Int64, Dictionary, Dictionary, Date, Boolean, Float64, WideDecimal], codes);
+    let pieces = [0, 1, 2, 3].map(|piece| {
+        let own = table.codes.iter().map(|codes| codes.chunks(codes.len() / 4).nth(piece).unwrap().to_vec());
+        Table::new(table.kinds.clone(), own.collect()).batch
+    });
+    for keys in [vec![0], vec![2, 3, 4], vec![0, 1], vec![1, 5, 0], vec![6, 2]] {
+        let query = Query { keys, sets: None, measures: vec![Measure::Digest, Measure::Max(3), Measure::Min(0)] };
+        let grouping = Grouping::new(&table.batch.schema(), &query.group_by(&table), &resources(false, 1)).unwrap();
+        let mut sink = grouping.sink();
+        for (piece, start) in pieces.iter().flat_map(|piece| [0, 3000, 6000, 9000].map(|start| (piece, start))) {
+            grouping.push(&mut sink, &piece.slice(start, 3000)).unwrap();
+        }
+        assert_same_rows(&read(grouping.finish(vec![sink]), 1), query.answer(&table), &format!("{query:?}"));
+    }
+}
+
+/// After a table in which no string came twice, the next only list theirs, though they do come again.
+#[test]
+fn strings_that_begin_to_repeat_late_are_still_grouped() {
+    let codes = Vec::from_iter((0..58_000).map(|row| (row % 1000 != 0).then_some(row % 45_000 - 22_000)));
+    for kind in [Kind::LongText, Kind::Dictionary] {
+        let table = Table::new(vec![Kind::Int64, kind], vec![codes.clone(); 2]);
+        Query { keys: vec![1], sets: None, measures: vec![Measure::Digest] }.check(&table, false, 8192, 1);
+    }
 }
 
 #[test]
