@@ -1,43 +1,59 @@
 //! Asks a scan for dictionaries where a column is only copied on its way to a grouping or a window, or is all that
-//! some expression reads. Such an expression is computed once for each entry.
+//! some expression reads. Such an expression is computed once for each entry. On the same way down, each filter learns
+//! which columns it need not pass on.
 //!
 //! Such batches do not have the schema that the plan declares, so only our own steps may lie on the way.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
-use arrow::array::{
-    Array, ArrayRef, AsArray, BooleanArray, DictionaryArray, RecordBatch, StringViewArray, UInt32Array,
-};
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, RecordBatch, StringViewArray, UInt32Array};
 use arrow::buffer::BooleanBuffer;
 use arrow::compute::{concat, take};
 use arrow::datatypes::{DataType, SchemaRef, UInt32Type};
 use datafusion::common::DFSchema;
 use datafusion::error::Result;
-use datafusion::logical_expr::{Expr, Extension, LogicalPlan};
+use datafusion::logical_expr::{Expr, LogicalPlan};
 use datafusion::physical_expr::PhysicalExpr;
+use parking_lot::Mutex;
+use skep_simd::widely;
 
 use super::node::{Action, Operation};
 use crate::execute::physical_expr;
+use crate::logical::extension;
 use crate::scan::Scan;
 
+/// Fewer rows than this are likely all that there are.
+const LEAST_ROWS: usize = 4096;
+
+/// What the later steps need of a column.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Need {
+    Nothing,
+    /// A dictionary will do.
+    Entries,
+    Values,
+}
+
 pub(super) fn asked_for(operation: Operation) -> Operation {
-    let all_exprs = vec![true; operation.step.0.exprs.len()];
-    match ask(&operation.input, tolerated(&operation, &all_exprs)) {
+    match ask(&operation.input, &needs(&operation, &vec![Need::Entries; operation.step.0.exprs.len()])) {
         Some(input) => operation.over(input),
         None => operation,
     }
 }
 
-/// Which columns of its input an operation can take as dictionaries, if `exprs` says which of its values may be ones.
-fn tolerated(operation: &Operation, exprs: &[bool]) -> Vec<bool> {
+/// What an operation needs of each column of its input, given what is needed of each of its expressions.
+fn needs(operation: &Operation, exprs: &[Need]) -> Vec<Need> {
     let input = operation.input.schema();
-    let mut columns: Vec<_> = input.fields().iter().map(|field| field.data_type() == &DataType::Utf8View).collect();
-    for (expr, &may_be_one) in operation.step.0.exprs.iter().zip(exprs) {
-        if !(if expr.try_as_col().is_some() { may_be_one } else { sole_column(expr, input).is_some() }) {
-            let read = expr.column_refs().into_iter().filter_map(|column| input.maybe_index_of_column(column));
-            read.for_each(|column| columns[column] = false);
-        }
+    let mut columns = vec![Need::Nothing; input.fields().len()];
+    for (expr, &need) in operation.step.0.exprs.iter().zip(exprs) {
+        let need = match expr.try_as_col() {
+            Some(_) => need.max(Need::Entries),
+            None if sole_column(expr, input).is_some() => Need::Entries,
+            None => Need::Values,
+        };
+        let read = expr.column_refs().into_iter().filter_map(|column| input.maybe_index_of_column(column));
+        read.for_each(|column| columns[column] = columns[column].max(need));
     }
     columns
 }
@@ -54,41 +70,84 @@ fn sole_column(expr: &Expr, input: &DFSchema) -> Option<usize> {
 #[derive(Debug)]
 pub(super) struct OfEntries {
     column: usize,
+    /// Whether NULL is as good as false.
+    is_condition: bool,
     /// Over that column alone.
     expr: Arc<dyn PhysicalExpr>,
     schema: SchemaRef,
+    /// The dictionaries that are still being read, each by a thread of its own.
+    met: Mutex<Vec<Met>>,
+}
+
+#[derive(Debug)]
+struct Met {
+    entries: Weak<dyn Array>,
+    rows: usize,
+    answers: Option<Answers>,
+}
+
+/// For each entry, and then for NULL.
+#[derive(Debug)]
+enum Answers {
+    Values(ArrayRef),
+    Truths(Vec<bool>),
+    /// An entry that no row has must not make the query fail, so the rows decide about an error.
+    Failed,
 }
 
 impl OfEntries {
-    pub fn new(expr: &Expr, input: &DFSchema) -> Result<Option<Self>> {
+    pub fn new(expr: &Expr, input: &DFSchema, is_condition: bool) -> Result<Option<Self>> {
         let Some(column) = sole_column(expr, input) else { return Ok(None) };
         let (table, field) = input.qualified_field(column);
         let field = Arc::new(field.as_ref().clone().with_nullable(true));
         let alone = DFSchema::new_with_metadata(vec![(table.cloned(), field)], HashMap::new())?;
-        Ok(Some(Self { column, expr: physical_expr(expr, &alone)?, schema: Arc::clone(alone.inner()) }))
+        Ok(Some(Self {
+            column,
+            is_condition,
+            expr: physical_expr(expr, &alone)?,
+            schema: Arc::clone(alone.inner()),
+            met: Mutex::default(),
+        }))
     }
 
     /// `None` if the column is no dictionary in this batch.
     pub fn evaluate(&self, batch: &RecordBatch) -> Result<Option<ArrayRef>> {
         let Some(column) = batch.column(self.column).as_dictionary_opt::<UInt32Type>() else { return Ok(None) };
-        // An entry that no row has must not make the query fail, so the rows decide about an error.
-        let by_entry = (column.values().len() <= column.len() / 2).then(|| self.by_entry(column).ok()).flatten();
-        by_entry.map_or_else(|| self.of(take(column.values(), column.keys(), None)?), Ok).map(Some)
-    }
-
-    fn by_entry(&self, column: &DictionaryArray<UInt32Type>) -> Result<ArrayRef> {
-        let (mut entries, mut keys) = (Arc::clone(column.values()), column.keys().clone());
+        let (entries, mut keys) = (column.values(), column.keys().clone());
+        let mut met = self.take_met(entries);
+        met.rows += keys.len();
+        // It pays once the rows so far would have cost about as much, as more are likely to come.
+        if met.answers.is_none() && met.rows >= entries.len() / 2 && met.rows >= LEAST_ROWS.min(2 * entries.len()) {
+            met.answers = Some(self.answers(entries).unwrap_or(Answers::Failed));
+        }
         if keys.null_count() > 0 {
             let null = u32::try_from(entries.len()).unwrap_or(u32::MAX);
-            entries = concat(&[&entries, &StringViewArray::new_null(1)])?;
             keys = UInt32Array::from_iter_values(keys.iter().map(|key| key.unwrap_or(null)));
         }
-        let answers = self.of(entries)?;
-        let Some(truths) = answers.as_boolean_opt().filter(|truths| truths.null_count() == 0) else {
-            return Ok(take(&answers, &keys, None)?);
+        let answer = match &met.answers {
+            Some(Answers::Values(values)) => take(values, &keys, None)?,
+            Some(Answers::Truths(truths)) => Arc::new(BooleanArray::new(look_up(truths, keys.values()), None)),
+            Some(Answers::Failed) | None => self.of(take(entries, column.keys(), None)?)?,
         };
-        let (truths, keys) = (Vec::from_iter(truths.values()), keys.values());
-        Ok(Arc::new(BooleanArray::new(BooleanBuffer::collect_bool(keys.len(), |row| truths[keys[row] as usize]), None)))
+        self.met.lock().push(met);
+        Ok(Some(answer))
+    }
+
+    fn take_met(&self, entries: &ArrayRef) -> Met {
+        let (mut all, entries) = (self.met.lock(), Arc::downgrade(entries));
+        all.retain(|met| met.entries.strong_count() > 0);
+        let known = all.iter().position(|met| met.entries.ptr_eq(&entries));
+        known.map_or(Met { entries, rows: 0, answers: None }, |index| all.swap_remove(index))
+    }
+
+    fn answers(&self, entries: &ArrayRef) -> Result<Answers> {
+        let answers = self.of(concat(&[entries, &StringViewArray::new_null(1)])?)?;
+        Ok(match answers.as_boolean_opt() {
+            Some(truths) if self.is_condition || truths.null_count() == 0 => {
+                Answers::Truths(truths.iter().map(|truth| truth == Some(true)).collect())
+            }
+            _ => Answers::Values(answers),
+        })
     }
 
     fn of(&self, strings: ArrayRef) -> Result<ArrayRef> {
@@ -97,27 +156,39 @@ impl OfEntries {
     }
 }
 
-/// `plan` with some of `columns` as dictionaries, if any can be.
+/// The truth of each row's entry.
+fn look_up(truths: &[bool], keys: &[u32]) -> BooleanBuffer {
+    if truths.len() > 32 {
+        return BooleanBuffer::collect_bool(keys.len(), |row| truths[keys[row] as usize]);
+    }
+    let bits = truths.iter().rfold(0, |bits, &truth| bits * 2 + u32::from(truth));
+    let word = |keys: &[u32; 64]| (0..64).fold(0, |word, at| word | u64::from(bits.wrapping_shr(keys[at]) & 1) << at);
+    let (chunks, rest) = keys.as_chunks();
+    let mut last = [0; 64];
+    last[..rest.len()].copy_from_slice(rest);
+    let words = chunks.iter().chain([&last]).map(|keys| widely(|| word(keys)).to_le());
+    BooleanBuffer::new(words.collect(), 0, keys.len())
+}
+
+/// `plan`, made to give no more of its `columns` than is needed, if that changes anything.
 #[recursive::recursive]
-fn ask(plan: &LogicalPlan, columns: Vec<bool>) -> Option<LogicalPlan> {
-    if !columns.contains(&true) {
-        return None;
+fn ask(plan: &LogicalPlan, columns: &[Need]) -> Option<LogicalPlan> {
+    if let Some(scan) = Scan::of(plan) {
+        let is_text = plan.schema().fields().iter().map(|field| field.data_type() == &DataType::Utf8View);
+        let dictionaries = Vec::from_iter(is_text.zip(columns).map(|(is_text, &need)| is_text && need < Need::Values));
+        return dictionaries.contains(&true).then(|| extension(Scan { dictionaries, ..scan.clone() }));
     }
-    if let LogicalPlan::Extension(extension) = plan
-        && let Some(scan) = extension.node.as_any().downcast_ref::<Scan>()
-    {
-        return Some(LogicalPlan::Extension(Extension {
-            node: Arc::new(Scan { dictionaries: columns, ..scan.clone() }),
-        }));
-    }
-    let operation = Operation::of(plan)?;
+    let mut operation = Operation::of(plan)?;
     let below = match operation.step.0.action {
-        Action::Project | Action::Unnest(_) => tolerated(&operation, &columns),
+        Action::Project | Action::Unnest(_) => needs(&operation, columns),
         Action::Filter => {
-            tolerated(&operation, &[false]).into_iter().zip(columns).map(|(own, above)| own && above).collect()
+            operation.step.0.unread = (0..columns.len()).filter(|&column| columns[column] == Need::Nothing).collect();
+            needs(&operation, &[Need::Values]).into_iter().zip(columns).map(|(own, &above)| own.max(above)).collect()
         }
         Action::Group(_) | Action::Window(_) | Action::Sort(_) => return None,
     };
-    let input = ask(&operation.input, below)?;
-    Some(operation.over(input).into_plan())
+    match ask(&operation.input, &below) {
+        Some(input) => Some(operation.over(input).into_plan()),
+        None => (!operation.step.0.unread.is_empty()).then(|| operation.into_plan()),
+    }
 }

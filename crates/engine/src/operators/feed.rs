@@ -24,7 +24,16 @@ pub(super) struct Feed {
 
 impl Feed {
     pub fn new(exprs: &[Expr], input: &DFSchema) -> Result<Self> {
-        let of_entries = exprs.iter().map(|expr| OfEntries::new(expr, input)).collect::<Result<_>>()?;
+        Self::of(exprs, input, false)
+    }
+
+    /// For a filter, which may be given false in the place of NULL.
+    pub fn conditions(exprs: &[Expr], input: &DFSchema) -> Result<Self> {
+        Self::of(exprs, input, true)
+    }
+
+    fn of(exprs: &[Expr], input: &DFSchema, are_conditions: bool) -> Result<Self> {
+        let of_entries = exprs.iter().map(|expr| OfEntries::new(expr, input, are_conditions)).collect::<Result<_>>()?;
         let exprs = exprs.iter().map(|expr| physical_expr(expr, input)).collect::<Result<Vec<_>>>()?;
         let fields = exprs.iter().map(|expr| Ok(Field::new("", expr.data_type(input.inner())?, true)));
         Ok(Self { schema: Arc::new(Schema::new(fields.collect::<Result<Vec<_>>>()?)), exprs, of_entries })

@@ -36,6 +36,8 @@ pub(super) struct Step {
     pub adjacent: Option<Vec<usize>>,
     /// Whether the consumer counts on whole partitions, so that even a huge batch must not be cut.
     pub keeps_batches: bool,
+    /// For a filter, the columns that no later step reads. It gives them without values.
+    pub unread: Vec<usize>,
     pub schema: DFSchemaRef,
 }
 
@@ -47,7 +49,14 @@ pub(crate) struct Operation {
 
 impl Operation {
     pub(super) fn new(input: &Arc<LogicalPlan>, exprs: Vec<Expr>, action: Action, schema: &DFSchemaRef) -> Self {
-        let step = Step { exprs, action, adjacent: None, keeps_batches: false, schema: Arc::clone(schema) };
+        let step = Step {
+            exprs,
+            action,
+            adjacent: None,
+            keeps_batches: false,
+            unread: Vec::new(),
+            schema: Arc::clone(schema),
+        };
         Self { input: Arc::clone(input), step: Uncompared(step) }
     }
 

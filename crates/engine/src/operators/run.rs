@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::RecordBatch;
+use arrow::array::{NullArray, RecordBatch};
 use arrow::compute::filter_record_batch;
 use datafusion::common::cast::as_boolean_array;
 
@@ -33,7 +33,8 @@ pub(super) struct Runner {
 impl Runner {
     pub fn new(operation: &Operation, resources: &Arc<Resources>, threads: usize) -> Result<Self> {
         let (step, input) = (operation.step.0.clone(), operation.input.schema());
-        let feed = Feed::new(&step.exprs, input)?;
+        let feed =
+            if matches!(step.action, Action::Filter) { Feed::conditions } else { Feed::new }(&step.exprs, input)?;
         Ok(Self { step, feed, input_columns: input.fields().len(), resources: Arc::clone(resources), threads })
     }
 
@@ -48,7 +49,14 @@ impl Runner {
         let (values, adjacent) = (self.feed.evaluate(input)?, self.step.adjacent.as_deref().unwrap_or_default());
         Ok(match &self.step.action {
             Action::Project => values,
-            Action::Filter => filter_record_batch(input, as_boolean_array(values.column(0))?)?,
+            Action::Filter => {
+                let is_read = |column: &usize| !self.step.unread.contains(column);
+                let read = input.project(&Vec::from_iter((0..input.num_columns()).filter(is_read)))?;
+                let (_, mut columns, rows) =
+                    filter_record_batch(&read, as_boolean_array(values.column(0))?)?.into_parts();
+                self.step.unread.iter().for_each(|&column| columns.insert(column, Arc::new(NullArray::new(rows))));
+                batch_like(input.schema_ref(), columns, rows)?
+            }
             Action::Group(group_by) => group_by.apply(&values, adjacent)?,
             Action::Window(window) => window.apply(&values, adjacent)?,
             Action::Unnest(unnest) => {
