@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, LazyLock};
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -95,8 +95,10 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
+        // Finding this out reads several files.
+        static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
         Self {
-            threads: std::thread::available_parallelism().map_or(1, usize::from),
+            threads: *CORES,
             memory: 1 << 30,
             task_bytes: 128 << 20,
             distributes: false,

@@ -2,6 +2,7 @@
 
 mod explain;
 mod planner;
+mod rules;
 mod sort_memory;
 mod threads;
 mod together;
@@ -29,6 +30,8 @@ pub(crate) use self::threads::STACK_BYTES;
 use self::threads::{Threads, broke_off};
 pub(crate) use self::together::write_together;
 use crate::batches::batch_of;
+use crate::logical::node_of;
+use crate::nodes::Transform;
 use crate::order::{self, Want};
 use crate::scan::{Listed, Reader, list_files};
 use crate::sharing::share_work;
@@ -61,7 +64,7 @@ impl Optimized {
     pub fn new(plan: LogicalPlan, want: Want, options: &Options) -> Result<Self> {
         let plan = order::keep_wanted(plan, want)?;
         let is_ordered = order::is_declared(&plan);
-        let session = planner::session(options)?;
+        let session = planner::session(&plan, options)?;
         Ok(Self { plan: share_work(session.optimize(&plan)?, &session)?, session, is_ordered })
     }
 
@@ -94,7 +97,9 @@ impl Execution {
         let may_reorder = count > 1 || (is_parallel && is_one_of_many);
         let plan = if environment.options.stock_operators { plan } else { operators::install(plan, may_reorder)? };
         let context = session.task_ctx();
-        let threads = Threads::start(count)?;
+        let may_wait =
+            scans.iter().any(|scan| scan.may_wait()) || plan.exists(|step| Ok(node_of::<Transform>(step).is_some()))?;
+        let threads = if is_parallel || may_wait { Threads::start(count)? } else { Threads::of_caller()? };
         let (monitor, environment) = (Arc::clone(&environment.monitor), environment.clone());
         let (plan, readers) =
             threads.run(&monitor, async move { Ok(planner::physical(&plan, &session, environment).await?) })?;

@@ -16,14 +16,15 @@ use datafusion::physical_planner::{DefaultPhysicalPlanner, ExtensionPlanner, Phy
 use datafusion::prelude::SessionConfig;
 use skep_aggregate::Resources;
 
+use super::rules;
 use super::sort_memory::SortMemory;
 use crate::nodes::{InOrder, Transform};
 use crate::operators::{JoinStep, Operation};
-use crate::pushdown::optimizer_rules;
+
 use crate::scan::{Reader, Scan};
 use crate::{Environment, Options};
 
-pub(super) fn session(options: &Options) -> Result<SessionState> {
+pub(super) fn session(plan: &LogicalPlan, options: &Options) -> Result<SessionState> {
     let mut config = SessionConfig::new().with_create_default_catalog_and_schema(false);
     let settings = config.options_mut();
     // Scans use all threads by themselves, and a stream that is alone may be in an order that a script leans on.
@@ -37,7 +38,8 @@ pub(super) fn session(options: &Options) -> Result<SessionState> {
     settings.execution.sort_spill_reservation_bytes = (options.memory / options.threads / 16).min(10 << 20);
     let runtime = RuntimeEnvBuilder::new().with_memory_pool(Arc::new(SortMemory::new(options.memory))).build_arc()?;
     let session = SessionStateBuilder::new().with_config(config).with_runtime_env(runtime);
-    Ok(session.with_optimizer_rules(optimizer_rules()).build())
+    let session = session.with_optimizer_rules(rules::logical(plan)?);
+    Ok(session.with_physical_optimizer_rules(vec![Arc::new(rules::Physical)]).build())
 }
 
 /// Returns the physical plan and the readers of its scans.

@@ -50,6 +50,17 @@ impl Listed {
         }
     }
 
+    /// Whether a read may block for long, as one from a pipe or over a network can.
+    pub fn may_wait(&self) -> bool {
+        match (self.source.as_ref(), &self.snapshot) {
+            (Source::Rows(_), _) => false,
+            (Source::Table { .. }, Some(snapshot)) => {
+                self.tap.get().is_some() || snapshot.files().iter().any(|file| skep_store::is_remote(&file.path))
+            }
+            _ => true,
+        }
+    }
+
     pub fn inbox(&self) -> Option<&Arc<Inbox>> {
         if let Source::Received { inbox, .. } = self.source.as_ref() { Some(inbox) } else { None }
     }
