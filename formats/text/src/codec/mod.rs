@@ -1,8 +1,10 @@
 //! The ways in which text files are compressed.
 
+mod bzip2;
 mod hadoop;
+mod inflate;
 
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufReader, Read, Write};
 
 use crate::{Error, Result};
 
@@ -40,6 +42,8 @@ const NOT_TEXT: [(&[u8], &str); 7] = [
 
 /// On logs this is a quarter faster than the default of 3, and as small.
 const ZSTD_LEVEL: i32 = 2;
+/// On logs this is two or three times as fast as zlib's default of 6, and up to a quarter larger.
+const DEFLATE_LEVEL: u8 = 1;
 
 /// How many bytes of a file [`Codec::detect`] wants.
 pub(crate) const HEAD_BYTES: usize = 10;
@@ -90,22 +94,28 @@ impl Codec {
     }
 
     fn reader(self, packed: impl Read + Send + 'static) -> io::Result<Box<dyn Read + Send>> {
-        let packed = BufReader::with_capacity(128 << 10, packed);
+        let buffered = |packed| BufReader::with_capacity(128 << 10, packed);
         Ok(match self {
-            Self::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(packed)),
-            Self::Zstd => Box::new(zstd::Decoder::with_buffer(packed)?),
-            Self::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(packed)),
-            Self::Deflate => Box::new(ZlibStreams(Some(flate2::bufread::ZlibDecoder::new(packed)))),
-            Self::Snappy => Box::new(hadoop::Reader::new(packed, hadoop::SNAPPY)),
-            Self::Lz4 => Box::new(hadoop::Reader::new(packed, hadoop::LZ4)),
+            Self::Gzip => Box::new(inflate::Reader::new(packed, inflate::Wrapper::Gzip)),
+            Self::Zstd => Box::new(zstd::Decoder::with_buffer(buffered(packed))?),
+            Self::Bzip2 => Box::new(bzip2::Reader::new(packed)),
+            Self::Deflate => Box::new(inflate::Reader::new(packed, inflate::Wrapper::Zlib)),
+            Self::Snappy => Box::new(hadoop::Reader::new(buffered(packed), hadoop::SNAPPY)),
+            Self::Lz4 => Box::new(hadoop::Reader::new(buffered(packed), hadoop::LZ4)),
         })
     }
 
     /// Writes `text` as a complete stream. Streams written one after another read as one.
     pub fn compress(self, text: &[u8], out: &mut dyn Write) -> io::Result<()> {
+        self.compress_at(None, text, out)
+    }
+
+    /// The same with a level from 0 to 9 for gzip and deflate.
+    pub fn compress_at(self, level: Option<u8>, text: &[u8], out: &mut dyn Write) -> io::Result<()> {
         match self {
             Self::Gzip | Self::Deflate => {
-                let mut compressor = libdeflater::Compressor::default();
+                let level = libdeflater::CompressionLvl::new(level.unwrap_or(DEFLATE_LEVEL).into());
+                let mut compressor = libdeflater::Compressor::new(level.unwrap_or_default());
                 let mut packed = vec![0; compressor.gzip_compress_bound(text.len())];
                 let length = match self {
                     Self::Gzip => compressor.gzip_compress(text, &mut packed),
@@ -114,7 +124,9 @@ impl Codec {
                 out.write_all(&packed[..length.map_err(io::Error::other)?])
             }
             Self::Bzip2 => {
-                let mut encoder = bzip2::write::BzEncoder::new(out, bzip2::Compression::best());
+                // A level beyond the one that holds all the text only takes more memory.
+                let level = u32::try_from(text.len() / bzip2::LEVEL_BYTES + 1).map_or(9, |level| level.min(9));
+                let mut encoder = ::bzip2::write::BzEncoder::new(out, ::bzip2::Compression::new(level));
                 encoder.write_all(text).and_then(|()| encoder.try_finish())
             }
             Self::Zstd => out.write_all(&zstd::bulk::compress(text, ZSTD_LEVEL)?),
@@ -160,21 +172,5 @@ impl Read for Explained {
             };
             io::Error::new(error.kind(), message)
         })
-    }
-}
-
-/// Reads zlib streams that follow one another.
-struct ZlibStreams<R>(Option<flate2::bufread::ZlibDecoder<R>>);
-
-impl<R: BufRead> Read for ZlibStreams<R> {
-    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        while let Some(stream) = &mut self.0 {
-            let count = stream.read(out)?;
-            if count > 0 || out.is_empty() || stream.get_mut().fill_buf()?.is_empty() {
-                return Ok(count);
-            }
-            self.0 = self.0.take().map(|ended| flate2::bufread::ZlibDecoder::new(ended.into_inner()));
-        }
-        Ok(0)
     }
 }
