@@ -223,6 +223,7 @@ impl Session {
             file_size: self.settings.file_size().unwrap_or(defaults.file_size),
             settings: self.settings.values().clone().into_iter().filter(|(key, _)| !is_secret(key)).collect(),
             classes: self.classes(),
+            cores: self.settings.threads(),
             ..defaults
         }
     }

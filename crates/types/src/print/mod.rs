@@ -1,6 +1,7 @@
 //! Values to text: a [`LinePrinter`] for rows, a [`Printer`] for a column, and a function for each kind of value.
 
 mod line;
+mod sieve;
 mod value;
 
 use arrow::array::{Array, ArrowPrimitiveType, AsArray};

@@ -7,12 +7,24 @@ use base64::Engine;
 use lexical_core::format::STANDARD;
 use lexical_core::{ToLexicalWithOptions, WriteFloatOptions};
 
+use super::Plain;
+use super::line::append_start;
+use super::sieve::Sieve;
 use crate::calendar::{Civil, NANOS_PER_SECOND, split_days, split_seconds};
 
 /// An integer.
-#[inline]
+#[inline(always)]
 pub fn integer(value: i64, out: &mut Vec<u8>) {
-    out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
+    const ZEROS: u128 = u128::from_le_bytes([b'0'; 16]);
+    let (size, half) = (value.unsigned_abs(), EIGHT_PLACES.cast_unsigned());
+    if size >= half * half {
+        return out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
+    }
+    append_start(b"-", (value < 0).into(), out);
+    let high = if size < half { 0 } else { eight_digits(size / half) };
+    let digits = u128::from(eight_digits(size % half)) << 64 | u128::from(high);
+    let leading = (digits.trailing_zeros() / 8).min(15) as usize;
+    append_start(&(digits >> (8 * leading) | ZEROS).to_le_bytes(), 16 - leading, out);
 }
 
 /// An integer with zeros before it, up to `width` digits.
@@ -31,6 +43,7 @@ pub fn boolean(value: bool, out: &mut Vec<u8>) {
 }
 
 /// A DOUBLE as Java prints it: `100.0`, `1.0E7`, `1.0E-4`, `NaN`.
+#[inline]
 pub fn double(value: f64, out: &mut Vec<u8>) {
     match in_eight_places(value.abs()) {
         Some(scaled) => short_double(value < 0.0, scaled, out),
@@ -49,23 +62,17 @@ fn in_eight_places(size: f64) -> Option<i64> {
     ((1e-3..1e7).contains(&size) && scaled as f64 / EIGHT_PLACES as f64 == size).then_some(scaled)
 }
 
-#[inline]
+#[inline(always)]
 fn short_double(is_negative: bool, scaled: i64, out: &mut Vec<u8>) {
     const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
-    if is_negative {
-        out.push(b'-');
-    }
-    let [whole, fraction] =
-        [scaled / EIGHT_PLACES, scaled % EIGHT_PLACES].map(|part| eight_digits(part.cast_unsigned()));
-    let mut first_digits = |digits: u64, count: u32, then: &[u8]| {
-        let end = out.len() + count as usize;
-        out.extend_from_slice(&(digits | ZEROS).to_le_bytes());
-        out.truncate(end);
-        out.extend_from_slice(then);
-    };
-    let leading = (whole.trailing_zeros() / 8).min(7);
-    first_digits(whole >> (8 * leading), 8 - leading, b".");
-    first_digits(fraction, 8 - (fraction.leading_zeros() / 8).min(7), b"");
+    append_start(b"-", is_negative.into(), out);
+    let (scaled, unit) = (scaled.cast_unsigned(), EIGHT_PLACES.cast_unsigned());
+    let (whole, fraction) = (eight_digits(scaled / unit), eight_digits(scaled % unit));
+    // The whole part has at most seven digits, which leaves room for the point.
+    let leading = (whole.trailing_zeros() as usize / 8).min(7);
+    let pointed = (whole | ZEROS) >> 8 | u64::from(b'.') << 56;
+    append_start(&(pointed >> (8 * (leading - 1))).to_le_bytes(), 9 - leading, out);
+    append_start(&(fraction | ZEROS).to_le_bytes(), 8 - (fraction.leading_zeros() as usize / 8).min(7), out);
 }
 
 /// A byte for each digit of a number below 10^8, the first in the lowest place. Each step halves all the parts at once.
@@ -253,7 +260,7 @@ pub fn base64(bytes: &[u8], out: &mut Vec<u8>) {
 pub fn json_string(text: &[u8], out: &mut Vec<u8>) {
     out.push(b'"');
     let mut rest = text;
-    while let Some(at) = rest.iter().position(|&byte| byte < b' ' || byte == b'"' || byte == b'\\') {
+    while let Some(at) = const { Sieve::new(&Plain::JSON) }.find(rest) {
         out.extend_from_slice(&rest[..at]);
         match rest[at] {
             b'\n' => out.extend_from_slice(b"\\n"),

@@ -4,18 +4,15 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::{Schema, SchemaRef};
-use skep_text::{Codec, TextEncoder, TextFormat};
 use skep_types::Column;
 
 use super::WriteOptions;
 use super::sink::Sink;
+use super::text::{LEVEL_KEY, Lines, Packing, Text};
 use crate::error::{Error, Result};
 use crate::format::FileFormat;
 use crate::model::{Properties, Table, TableColumn};
 use crate::storage::Storage;
-
-/// Text has no row groups, so it leaves memory in pieces of this size.
-const TEXT_CHUNK_BYTES: usize = 1 << 20;
 
 /// A format, with its options and columns.
 #[derive(Debug)]
@@ -29,27 +26,6 @@ enum Kind {
     Text(Box<Text>),
     Parquet(skep_parquet::Options),
     Orc(skep_orc::Options),
-}
-
-#[derive(Debug)]
-struct Text {
-    format: TextFormat,
-    columns: Vec<Column>,
-    codec: Option<Codec>,
-    verbatim: bool,
-}
-
-impl Text {
-    fn encoder(&self, header_lines: u64, footer_lines: u64) -> Result<TextEncoder<Vec<u8>>> {
-        let format = TextFormat { header_lines, footer_lines, ..self.format.clone() };
-        let encoder = TextEncoder::new(Vec::new(), &format, &self.columns, self.codec).map_err(Error::format)?;
-        Ok(if self.verbatim { encoder.verbatim() } else { encoder })
-    }
-
-    /// The bytes of header or footer lines alone.
-    fn frame(&self, header_lines: u64, footer_lines: u64) -> Result<Vec<u8>> {
-        self.encoder(header_lines, footer_lines)?.finish().map_err(Error::format)
-    }
 }
 
 impl Encoding {
@@ -70,7 +46,7 @@ impl Encoding {
                 return Err(Error::Unsupported { what: "writing tables in UTF-16".into(), help });
             }
             FileFormat::Text(format) => {
-                Kind::Text(Box::new(Text { format, columns, codec: text_codec(&properties)?, verbatim }))
+                Kind::Text(Box::new(Text { format, columns, packing: Packing::of(&properties)?, verbatim }))
             }
         };
         let encoding = Self { schema, kind };
@@ -80,7 +56,7 @@ impl Encoding {
 
     pub fn extension(&self) -> &'static str {
         match &self.kind {
-            Kind::Text(text) => text.codec.map_or("", Codec::extension),
+            Kind::Text(text) => text.packing.map_or("", |packing| packing.0.extension()),
             Kind::Parquet(_) => ".parquet",
             Kind::Orc(_) => ".orc",
         }
@@ -89,7 +65,7 @@ impl Encoding {
     pub fn encoder(&self) -> Result<Encoder> {
         let schema = self.schema.clone();
         Ok(match &self.kind {
-            Kind::Text(text) => Encoder::Text(text.encoder(0, 0)?),
+            Kind::Text(text) => Encoder::Text(text.lines()?),
             Kind::Parquet(options) => {
                 Encoder::Parquet(skep_parquet::RowGroupEncoder::new(schema, options).map_err(Error::format)?)
             }
@@ -123,7 +99,8 @@ impl Encoding {
 impl WriteOptions {
     /// Those of the settings that bear on how files are written. The others may be anything, passwords too.
     pub fn encoding_settings(&self) -> Properties {
-        const FAMILIES: [&str; 7] = [
+        const FAMILIES: [&str; 8] = [
+            LEVEL_KEY,
             "orc.",
             "parquet.",
             "hive.parquet.",
@@ -138,18 +115,9 @@ impl WriteOptions {
     }
 }
 
-fn text_codec(settings: &Properties) -> Result<Option<Codec>> {
-    if !settings.get("hive.exec.compress.output").is_some_and(|value| value.eq_ignore_ascii_case("true")) {
-        return Ok(None);
-    }
-    let keys = ["mapreduce.output.fileoutputformat.compress.codec", "mapred.output.compression.codec"];
-    let named = keys.iter().find_map(|&key| settings.get(key));
-    named.map_or(Ok(Codec::Deflate), |name| Codec::named(name)).map(Some).map_err(Error::format)
-}
-
 /// One thread's unfinished chunk.
 pub(super) enum Encoder {
-    Text(TextEncoder<Vec<u8>>),
+    Text(Lines),
     Parquet(skep_parquet::RowGroupEncoder),
     /// With the size at which a stripe is full.
     Orc(skep_orc::StripeEncoder, usize),
@@ -175,32 +143,33 @@ impl Chunk {
 impl Encoder {
     pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
         match self {
-            Self::Text(encoder) => encoder.write(batch).map_err(Error::format),
+            Self::Text(lines) => lines.encoder.gather(batch).map_err(Error::format),
             Self::Parquet(encoder) => encoder.write(batch).map_err(Error::format),
             Self::Orc(encoder, _) => encoder.write(batch).map_err(Error::format),
         }
     }
 
-    pub fn memory_size(&mut self) -> usize {
+    pub fn memory_size(&self) -> usize {
         match self {
-            Self::Text(encoder) => encoder.get_mut().capacity(),
+            Self::Text(lines) => lines.encoder.gathered().capacity(),
             Self::Parquet(encoder) => encoder.memory_size(),
             Self::Orc(encoder, _) => encoder.memory_size(),
         }
     }
 
     /// Whether the chunk is as large as its format, or a file of `file_size`, wants it.
-    pub fn is_full(&mut self, file_size: usize) -> bool {
+    pub fn is_full(&self, file_size: usize, threads: usize) -> bool {
         match self {
-            Self::Text(encoder) => encoder.get_mut().len() >= TEXT_CHUNK_BYTES.min(file_size),
+            Self::Text(lines) => lines.is_full(file_size, threads),
             Self::Parquet(encoder) => encoder.is_full() || encoder.encoded_size() >= file_size,
             Self::Orc(encoder, stripe_bytes) => encoder.memory_size() >= file_size.min(*stripe_bytes),
         }
     }
 
-    pub fn finish(self) -> Result<Chunk> {
+    /// It may use so many `threads`.
+    pub fn finish(self, threads: usize) -> Result<Chunk> {
         match self {
-            Self::Text(encoder) => encoder.finish().map(Chunk::Text).map_err(Error::format),
+            Self::Text(lines) => lines.finish(threads).map(Chunk::Text),
             Self::Parquet(encoder) => encoder.finish().map(Chunk::Parquet).map_err(Error::format),
             Self::Orc(encoder, _) => encoder.finish().map(Chunk::Orc).map_err(Error::format),
         }

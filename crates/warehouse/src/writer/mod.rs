@@ -6,6 +6,7 @@ mod receipt;
 mod router;
 mod sink;
 mod spill;
+mod text;
 mod worker;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -36,6 +37,8 @@ const MAX_WAITING_FILES: usize = 2_000;
 pub struct WriteOptions {
     /// How many workers will share the memory.
     pub threads: usize,
+    /// How many threads may run at once. Those that no worker needs help to compress.
+    pub cores: usize,
     /// The bytes that all workers together may hold.
     pub memory: usize,
     /// A new file is started where the next row group would take one past this many bytes.
@@ -52,7 +55,7 @@ pub struct WriteOptions {
 impl Default for WriteOptions {
     fn default() -> Self {
         let (settings, classes) = Default::default();
-        Self { threads: 1, memory: 256 << 20, file_size: 256 << 20, keep_order: false, settings, classes }
+        Self { threads: 1, cores: 1, memory: 256 << 20, file_size: 256 << 20, keep_order: false, settings, classes }
     }
 }
 
@@ -172,6 +175,13 @@ impl PartitionedWriter {
         if self.options.keep_order { 1 } else { self.options.threads.max(1) }
     }
 
+    /// How many threads one worker may use now, its own among them.
+    fn free_threads(&self) -> usize {
+        // Once all have finished, as many again encode what was spilled.
+        let busy = Some(self.unfinished.load(Ordering::Relaxed)).filter(|&busy| busy > 0).unwrap_or(self.workers());
+        (self.options.cores / busy).max(1)
+    }
+
     /// The memory for one worker's encoders. The rest is for finishing a chunk and for rows that wait to be spilled.
     fn share(&self) -> usize {
         (self.options.memory / self.workers() / 2).max(1 << 20)
@@ -215,7 +225,8 @@ impl PartitionedWriter {
         if self.unfinished.load(Ordering::SeqCst) != 0 {
             return Err(Error::Invalid("nothing was written, because a worker failed or did not finish".into()));
         }
-        self.spill.drain(self)
+        self.spill.drain(self)?;
+        locked(&self.outputs).all.iter().try_for_each(|output| output.append_kept(&self.stage, self.options.file_size))
     }
 
     /// Completes and names all files.

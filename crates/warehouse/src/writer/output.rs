@@ -1,5 +1,6 @@
 //! The files of one partition, or of one of its buckets, to which all threads add their chunks.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
@@ -20,6 +21,8 @@ pub(super) struct Output {
     /// The folder in a bucket to which the files go straight, under unique names.
     folder: Option<PathBuf>,
     files: Mutex<Files>,
+    /// The chunks that come after all others, by the place of their worker.
+    later: Mutex<BTreeMap<usize, Vec<Chunk>>>,
 }
 
 /// A complete file.
@@ -52,7 +55,7 @@ struct OpenFile {
 
 impl Output {
     pub fn new(values: PartitionValues, bucket: Option<u32>, encoding: Arc<Encoding>, folder: Option<PathBuf>) -> Self {
-        Self { values, bucket, encoding, folder, files: Mutex::default() }
+        Self { values, bucket, encoding, folder, files: Mutex::default(), later: Mutex::default() }
     }
 
     /// Adds a chunk to the open file, or to a new one if that would pass `file_size`. A bucket is always one file.
@@ -68,6 +71,16 @@ impl Output {
         };
         open.writer.append(chunk)?;
         open.sink.rest().map(drop)
+    }
+
+    /// Keeps a chunk for [`append_kept`](Self::append_kept).
+    pub fn keep(&self, place: usize, chunk: Chunk) {
+        locked(&self.later).entry(place).or_default().push(chunk);
+    }
+
+    pub fn append_kept(&self, stage: &Arc<Stage>, file_size: u64) -> Result<()> {
+        let later = std::mem::take(&mut *locked(&self.later));
+        later.into_values().flatten().try_for_each(|chunk| self.append(stage, chunk, file_size))
     }
 
     fn start(&self, stage: &Arc<Stage>) -> Result<Box<OpenFile>> {

@@ -35,11 +35,13 @@ pub(super) struct Lane {
     rows: usize,
     memory: usize,
     last_used: u64,
+    /// That of its worker.
+    place: usize,
 }
 
 impl Lane {
     pub fn new(writer: &PartitionedWriter, id: OutputId) -> Self {
-        Self { id, output: writer.output(id), encoder: None, rows: 0, memory: 0, last_used: 0 }
+        Self { id, output: writer.output(id), encoder: None, rows: 0, memory: 0, last_used: 0, place: 0 }
     }
 
     pub fn write(&mut self, writer: &PartitionedWriter, batch: &RecordBatch) -> Result<()> {
@@ -51,13 +53,22 @@ impl Lane {
         self.rows += batch.num_rows();
         self.memory = encoder.memory_size();
         let file_size = usize::try_from(writer.options.file_size).unwrap_or(usize::MAX);
-        if encoder.is_full(file_size) || self.memory > writer.share() { self.flush(writer) } else { Ok(()) }
+        if encoder.is_full(file_size, writer.free_threads()) || self.memory > writer.share() {
+            self.flush(writer)
+        } else {
+            Ok(())
+        }
     }
 
     pub fn flush(&mut self, writer: &PartitionedWriter) -> Result<()> {
         let Some(encoder) = self.encoder.take() else { return Ok(()) };
         (self.rows, self.memory) = (0, 0);
-        self.output.append(&writer.stage, encoder.finish()?, writer.options.file_size)
+        let chunk = encoder.finish(writer.free_threads())?;
+        match self.place {
+            0 => self.output.append(&writer.stage, chunk, writer.options.file_size)?,
+            later => self.output.keep(later, chunk),
+        }
+        Ok(())
     }
 }
 
@@ -71,6 +82,7 @@ pub struct Worker {
     overflow: Overflow,
     batches: u64,
     failed: bool,
+    place: usize,
 }
 
 impl std::fmt::Debug for Worker {
@@ -83,7 +95,14 @@ impl Worker {
     pub(super) fn new(writer: Arc<PartitionedWriter>) -> Self {
         writer.unfinished.fetch_add(1, Ordering::SeqCst);
         let (router, lanes, spilled, overflow) = Default::default();
-        Self { writer, router, lanes, spilled, overflow, batches: 0, failed: false }
+        Self { writer, router, lanes, spilled, overflow, batches: 0, failed: false, place: 0 }
+    }
+
+    /// In a target without partitions or buckets, puts its rows after those of the workers with a lower `place`. Unless
+    /// that is 0, they wait in memory, encoded, until the commit.
+    #[must_use]
+    pub fn in_place(self, place: usize) -> Self {
+        Self { place, ..self }
     }
 
     /// Takes the data columns and then the dynamic partition columns, by position, in `HiveType::arrow()` layouts.
@@ -141,7 +160,7 @@ impl Worker {
         let index = match self.lanes.iter().position(|lane| lane.id == id) {
             Some(index) => index,
             None if self.make_room()? => {
-                self.lanes.push(Lane::new(&self.writer, id));
+                self.lanes.push(Lane { place: self.place, ..Lane::new(&self.writer, id) });
                 self.lanes.len() - 1
             }
             None => {

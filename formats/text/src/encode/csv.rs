@@ -7,12 +7,12 @@ use skep_types::print::{LinePrinter, Plain};
 use super::{FieldPrinter, WriteRow, may_hold};
 use crate::{Csv, Result};
 
-pub(super) fn row_writer<'a>(
+pub(super) fn line_printer<'a>(
     csv: Csv,
     null: Vec<u8>,
     columns: &[Column],
     arrays: &'a [ArrayRef],
-) -> Result<WriteRow<'a>> {
+) -> Result<LinePrinter<'a>> {
     let specials = [csv.separator, csv.quote, b'\n', b'\r'];
     let mut line = LinePrinter::new(match csv.escape {
         Some(escape) => {
@@ -31,7 +31,7 @@ pub(super) fn row_writer<'a>(
         // A string that spells NULL needs quotes.
         if null.is_empty() { line.add(&lead, array, &column.ty, write) } else { line.add_carefully(&lead, write) }
     }
-    Ok(Box::new(move |row, out| line.append(row, out)))
+    Ok(line)
 }
 
 fn field_writer(csv: Csv, null: Vec<u8>, printer: FieldPrinter<'_>, may_be_special: bool) -> WriteRow<'_> {

@@ -12,13 +12,13 @@ use crate::error::excerpt;
 use crate::parse::depth_of;
 use crate::{Delimited, Error, Result};
 
-pub(super) fn row_writer<'a>(
+pub(super) fn line_printer<'a>(
     options: &Delimited,
     null: Vec<u8>,
     verbatim: bool,
     columns: &[Column],
     arrays: &'a [ArrayRef],
-) -> Result<WriteRow<'a>> {
+) -> Result<LinePrinter<'a>> {
     let syntax = Rc::new(Syntax { levels: options.levels(depth_of(columns)), escape: options.escape, null, verbatim });
     let delimiter = &syntax.levels[0];
     let mut line = LinePrinter::new(Plain {
@@ -34,7 +34,7 @@ pub(super) fn row_writer<'a>(
         }
         line.add(if index == 0 { &[] } else { delimiter }, array, &column.ty, write);
     }
-    Ok(Box::new(move |row, out| line.append(row, out)))
+    Ok(line)
 }
 
 struct Syntax {

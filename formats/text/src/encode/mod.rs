@@ -8,7 +8,7 @@ use std::io::Write;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, RecordBatch, StringViewArray};
-use skep_types::print::{Printer, Style, WriteValue};
+use skep_types::print::{LinePrinter, Printer, Style, WriteValue};
 use skep_types::{Column, HiveType};
 
 use crate::{Codec, Error, Layout, Result, TextFormat};
@@ -16,7 +16,7 @@ use crate::{Codec, Error, Layout, Result, TextFormat};
 /// How much text is compressed and written at a time.
 const PIECE_BYTES: usize = 1 << 20;
 
-/// Appends one row's line, without its end, or says why it cannot.
+/// Appends one row's value, or says why it cannot.
 type WriteRow<'a> = WriteValue<'a>;
 
 /// Writes batches as delimited text, CSV or JSON lines, such that the same format reads them back.
@@ -50,7 +50,9 @@ impl<W: Write> TextEncoder<W> {
         if encoder.format.charset.utf16().is_some() {
             encoder.pending.extend("\u{feff}".bytes());
         }
-        encoder.write_headers()?;
+        if encoder.format.header_lines > 0 {
+            encoder.write_headers()?;
+        }
         Ok(Self { verbatim: false, ..encoder })
     }
 
@@ -63,8 +65,30 @@ impl<W: Write> TextEncoder<W> {
 
     /// Adds a batch's rows. Some may stay here until [`TextEncoder::flush`] or [`TextEncoder::finish`].
     pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        let write_row = self.row_writer(&self.columns, batch.columns())?;
-        self.write_rows(&write_row, batch.num_rows())
+        self.gather(batch)?;
+        if self.pending.len() >= PIECE_BYTES { self.flush() } else { Ok(()) }
+    }
+
+    /// Adds a batch's rows, and keeps them all here for [`TextEncoder::take`].
+    pub fn gather(&mut self, batch: &RecordBatch) -> Result<()> {
+        let line = self.line_printer(&self.columns, batch.columns())?;
+        line.append_all(0..batch.num_rows(), &mut self.pending).map_err(Error::Unwritable)
+    }
+
+    /// The lines that are still here, in UTF-8.
+    pub fn gathered(&self) -> &Vec<u8> {
+        &self.pending
+    }
+
+    /// Gives up the lines that are still here, in the format's character set but not compressed.
+    pub fn take(&mut self) -> Result<Vec<u8>> {
+        let (text, charset, mut encoded) = (std::mem::take(&mut self.pending), self.format.charset, Vec::new());
+        if charset.is_utf8() {
+            return Ok(text);
+        }
+        charset.encode(&String::from_utf8_lossy(&text), &mut encoded).map(|()| encoded).map_err(|c| {
+            Error::Unwritable(format!("{} has no `{c}`\nhelp: set 'serialization.encoding' to UTF-8", charset.name()))
+        })
     }
 
     /// Passes on all the rows so far.
@@ -72,23 +96,13 @@ impl<W: Write> TextEncoder<W> {
         if self.started && self.pending.is_empty() {
             return Ok(());
         }
-        let mut encoded = Vec::new();
-        let charset = self.format.charset;
-        if !charset.is_utf8() {
-            charset.encode(&String::from_utf8_lossy(&self.pending), &mut encoded).map_err(|c| {
-                Error::Unwritable(format!(
-                    "{} has no `{c}`\nhelp: set 'serialization.encoding' to UTF-8",
-                    charset.name()
-                ))
-            })?;
-        }
-        let bytes = if charset.is_utf8() { &self.pending } else { &encoded };
+        let mut bytes = self.take()?;
         let written = match self.codec {
-            Some(codec) => codec.compress(bytes, &mut self.out),
-            None => self.out.write_all(bytes),
+            Some(codec) => codec.compress(&bytes, &mut self.out),
+            None => self.out.write_all(&bytes),
         };
-        self.pending.clear();
-        self.started = true;
+        bytes.clear();
+        (self.pending, self.started) = (bytes, true);
         written.and_then(|()| self.out.flush()).map_err(Error::Write)
     }
 
@@ -99,7 +113,7 @@ impl<W: Write> TextEncoder<W> {
 
     /// Ends the text and gives back the destination.
     pub fn finish(mut self) -> Result<W> {
-        self.write_rows(&(Box::new(|_, _: &mut Vec<u8>| Ok(())) as WriteRow<'_>), count(self.format.footer_lines))?;
+        self.repeat(b"\n", self.format.footer_lines)?;
         self.flush()?;
         Ok(self.out)
     }
@@ -107,41 +121,30 @@ impl<W: Write> TextEncoder<W> {
     fn write_headers(&mut self) -> Result<()> {
         let columns: Vec<_> = self.columns.iter().map(|column| Column::new(&column.name, HiveType::String)).collect();
         let name = |column: &Column| Arc::new(StringViewArray::from(vec![column.name.as_str()])) as ArrayRef;
-        let names: Vec<_> = columns.iter().map(name).collect();
-        let write_names = self.row_writer(&columns, &names)?;
-        self.write_rows(
-            &(Box::new(|_, out: &mut Vec<u8>| write_names(0, out)) as WriteRow<'_>),
-            count(self.format.header_lines),
-        )
+        let (names, mut line) = (Vec::from_iter(columns.iter().map(name)), Vec::new());
+        self.line_printer(&columns, &names)?.append_all(0..1, &mut line).map_err(Error::Unwritable)?;
+        self.repeat(&line, self.format.header_lines)
     }
 
-    fn write_rows(&mut self, write_row: &WriteRow<'_>, rows: usize) -> Result<()> {
-        for row in 0..rows {
-            write_row(row, &mut self.pending).map_err(Error::Unwritable)?;
-            self.pending.push(b'\n');
-            if self.pending.len() >= PIECE_BYTES {
-                self.flush()?;
-            }
-        }
-        Ok(())
+    fn repeat(&mut self, line: &[u8], times: u64) -> Result<()> {
+        (0..times).try_for_each(|_| {
+            self.pending.extend_from_slice(line);
+            if self.pending.len() >= PIECE_BYTES { self.flush() } else { Ok(()) }
+        })
     }
 
-    fn row_writer<'a>(&self, columns: &[Column], arrays: &'a [ArrayRef]) -> Result<WriteRow<'a>> {
+    fn line_printer<'a>(&self, columns: &[Column], arrays: &'a [ArrayRef]) -> Result<LinePrinter<'a>> {
         if arrays.len() != columns.len() {
             return Err(Error::Format(format!("a batch has {} columns, not {}", arrays.len(), columns.len())));
         }
         let null = self.format.null.clone().unwrap_or_default().into_bytes();
         match &self.format.layout {
-            Layout::Delimited(options) => delimited::row_writer(options, null, self.verbatim, columns, arrays),
-            Layout::Csv(options) => csv::row_writer(*options, null, columns, arrays),
-            Layout::Json(options) => json::row_writer(options, columns, arrays),
+            Layout::Delimited(options) => delimited::line_printer(options, null, self.verbatim, columns, arrays),
+            Layout::Csv(options) => csv::line_printer(*options, null, columns, arrays),
+            Layout::Json(options) => json::line_printer(options, columns, arrays),
             Layout::Regex(_) | Layout::Log(_) => unreachable!("`new` refuses these"),
         }
     }
-}
-
-fn count(lines: u64) -> usize {
-    usize::try_from(lines).unwrap_or(usize::MAX)
 }
 
 /// A printer for a value that stands alone in a text, where a BINARY is Base64.

@@ -11,7 +11,7 @@ use super::{Format, Layout};
 const DESCRIPTION_WIDTH: usize = 20;
 
 pub fn append(line: &LinePrinter<'_>, rows: &Rows<'_>, out: &mut Vec<u8>) -> io::Result<()> {
-    (0..rows.count()).try_for_each(|row| line.append(row, out).map(|()| out.push(b'\n'))).map_err(io::Error::other)
+    line.append_all(0..rows.count(), out).map_err(io::Error::other)
 }
 
 /// A query's rows as Hive prints them.
