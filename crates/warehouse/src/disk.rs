@@ -10,7 +10,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use rustix::fs::{CWD, RenameFlags};
-use skep_store::{Identity, Object, Stores, if_present, is_remote};
+use skep_store::{Identity, Object, Stores, if_present, is_remote, on_threads};
 
 use crate::error::{Context, Error, Result};
 
@@ -66,6 +66,8 @@ impl Operation {
 
 /// From this many files on, one sync of the whole file system is quicker than one for each.
 pub(crate) const MANY_SYNCS: usize = 128;
+/// Syncs mostly wait, and those that wait together share the flushes of the journal and of the device.
+const SYNC_THREADS: usize = 8;
 
 #[derive(Clone, Default)]
 pub(crate) struct Disk {
@@ -129,20 +131,21 @@ impl Disk {
         self.run(Operation::Write, from, || io::copy(&mut source, to).map(drop))
     }
 
-    /// Syncs those of `paths` that exist. They lie on one file system.
+    /// Syncs those of `paths` that exist, in any order. They lie on one file system.
     pub fn sync(&self, paths: &BTreeSet<PathBuf>) -> Result<()> {
-        for path in paths.iter().filter(|path| path.exists()) {
-            let file = match File::open(path) {
-                // A folder above the target may be ours to enter but not to read.
-                Err(error) if error.kind() == ErrorKind::PermissionDenied && path.is_dir() => continue,
-                opened => opened.context("open", path)?,
-            };
-            if paths.len() >= MANY_SYNCS && self.sync_file_system(&file, path)? {
-                break;
-            }
-            self.sync_file(&file, path)?;
+        if paths.len() >= MANY_SYNCS
+            && let Some((file, path)) = paths.iter().find_map(|path| Some((File::open(path).ok()?, path)))
+            && self.sync_file_system(&file, path)?
+        {
+            return Ok(());
         }
-        Ok(())
+        // To sync a new file may write its folders too, which then cost little.
+        let paths = Vec::from_iter(paths.iter().rev());
+        together(&paths, |path| match if_present(File::open(path)) {
+            // A folder above the target may be ours to enter but not to read.
+            Err(error) if error.kind() == ErrorKind::PermissionDenied && path.is_dir() => Ok(()),
+            opened => opened.context("open", path)?.map_or(Ok(()), |file| self.sync_file(&file, path)),
+        })
     }
 
     pub fn sync_file(&self, file: &File, path: &Path) -> Result<()> {
@@ -199,6 +202,11 @@ impl Disk {
         self.names_in(path)?.iter().try_for_each(|name| self.remove_tree(&path.join(name)))?;
         self.remove_if_empty(path)
     }
+}
+
+/// Makes several syncs at once. A thread is worth starting for two of them.
+pub(crate) fn together<T: Sync>(items: &[T], sync: impl Fn(&T) -> Result<()> + Sync) -> Result<()> {
+    on_threads(items.len(), items.len().div_ceil(2).min(SYNC_THREADS), |index| sync(&items[index])).map(drop)
 }
 
 fn tolerate(kind: ErrorKind, result: io::Result<()>) -> io::Result<()> {

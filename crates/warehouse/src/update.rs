@@ -107,7 +107,7 @@ impl Update {
                 files.push(*staged);
             }
         }
-        stage.sync(&files)
+        stage.sync_for_commit(files)
     }
 
     /// Publishes the changes. `prepare` runs first, once all sites are locked, and may refuse or add changes.
@@ -115,7 +115,7 @@ impl Update {
     pub fn commit(
         mut self,
         prepare: impl FnOnce(&mut Vec<Change>, &Tree) -> Result<()>,
-        record: impl FnOnce(&Records<'_>) -> Result<()>,
+        record: impl Fn(&Records<'_>) -> Result<()>,
     ) -> Result<()> {
         let stages = self.distinct_stages();
         stages.iter().try_for_each(|stage| self.sync_files(stage))?;
@@ -137,6 +137,7 @@ impl Update {
             prepare(&mut changes, &tree).map(|()| changes)
         });
         let buckets: Vec<_> = stages.iter().filter(|stage| stage.bucket().is_some()).collect();
+        let is_idle = Box::new(|| Ok(!warehouse.has_pending_mark() && !warehouse.catalog().would_change(&record)?));
         let record = |records: &Records<'_>| {
             record(records)?;
             // A sweep may have struck a stage that was not there yet, and its entry keeps the commit remembered.
@@ -145,7 +146,7 @@ impl Update {
         };
         let record = Box::new(|| warehouse.change(Durability::Now, record));
         let decider = (cataloged && !buckets.is_empty()).then(|| warehouse.decider()).transpose()?;
-        let decision = cataloged.then_some(Decision { catalog: &warehouse.catalog().path, decider, record });
+        let decision = cataloged.then_some(Decision { catalog: &warehouse.catalog().path, decider, record, is_idle });
         publish(Job { transaction: id, stages: &stages, changes, decision })
     }
 }

@@ -83,6 +83,17 @@ impl Catalog {
         self.blame(run())
     }
 
+    /// Tries `edit` and takes it back. Says whether it changed anything.
+    pub fn would_change(&self, edit: impl FnOnce(&Records<'_>) -> Result<()>) -> Result<bool> {
+        let Some(connection) = &mut *locked(&self.connection) else { return Ok(true) };
+        let run = || {
+            let sql = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let before = sql.total_changes();
+            edit(&Records::new(&sql, &self.root)).map(|()| sql.total_changes() != before)
+        };
+        self.blame(run())
+    }
+
     pub fn is_writable(&self) -> bool {
         [&self.root, &self.path].iter().all(|path| rustix::fs::access(*path, rustix::fs::Access::WRITE_OK).is_ok())
     }
@@ -104,7 +115,7 @@ impl Catalog {
 
     /// SQLite reads a logged database only where it can create the log, unless told that nobody is writing.
     fn open_read_only(&self) -> Result<Connection> {
-        let at_rest = !self.root.join(format!("{FILE_NAME}-wal")).metadata().is_ok_and(|log| log.len() > 0);
+        let at_rest = !log_of(&self.path).metadata().is_ok_and(|log| log.len() > 0);
         let path = self.path.to_string_lossy().replace('%', "%25").replace('?', "%3F").replace('#', "%23");
         let uri = format!("file:{path}?immutable={}", u8::from(at_rest));
         let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
@@ -133,6 +144,12 @@ impl Catalog {
             other => other,
         })
     }
+}
+
+/// The file in which the changes to the catalog at `path` wait. To sync it makes them all durable. SQLite takes no lock
+/// on it, so none is lost when we close it.
+pub(crate) fn log_of(path: &Path) -> PathBuf {
+    path.with_file_name(format!("{FILE_NAME}-wal"))
 }
 
 /// Whether the catalog at `path` holds the commit of a transaction.

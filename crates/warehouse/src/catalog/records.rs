@@ -175,7 +175,8 @@ impl<'a> Records<'a> {
                 let placed =
                     (*location != table.location.join(&name)).then(|| self.store_path(location)).transpose()?;
                 self.run(
-                    "INSERT OR REPLACE INTO partitions VALUES (?, ?, ?, ?)",
+                    "INSERT INTO partitions VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE
+                     SET location = ?3, storage_id = ?4 WHERE location IS NOT ?3 OR storage_id != ?4",
                     (table_id, name, placed, storage_id),
                 )?;
             }

@@ -15,12 +15,15 @@ use super::lock::{Access, Lock, this_process};
 use super::site::{RETRIES, Site};
 use super::stage::{Stage, Staged};
 use super::tidy::{self, Afterwards};
-use crate::disk::{MANY_SYNCS, Operation};
+use crate::disk::{MANY_SYNCS, Operation, start_write_back, together};
 use crate::error::{Context, Error, Result};
 use crate::locked;
 
 /// In the stage of whoever holds the site's turn, its name.
 const TURN: &str = "turn";
+/// Up to so many files of this size in all take little longer to sync than the intent does.
+const FEW_FILES: usize = 16;
+const FEW_BYTES: u64 = 1 << 20;
 
 #[derive(Debug)]
 pub(super) struct FolderStage {
@@ -29,12 +32,32 @@ pub(super) struct FolderStage {
     folder: Lock,
     turn: Mutex<Option<Lock>>,
     released: AtomicBool,
+    /// It comes last, to be the last descriptor of the folder that is closed.
+    farewell: Farewell,
+}
+
+/// Closes a removed folder on another thread. Its blocks are freed then, which may wait for the device to discard them.
+#[derive(Debug, Default)]
+struct Farewell(Option<File>);
+
+impl Drop for Farewell {
+    fn drop(&mut self) {
+        if let Some(folder) = self.0.take() {
+            let _ = std::thread::Builder::new().spawn(move || drop(folder));
+        }
+    }
+}
+
+impl Drop for FolderStage {
+    fn drop(&mut self) {
+        self.farewell.0 = self.folder.0.try_clone().ok();
+    }
 }
 
 impl FolderStage {
     pub fn create(site: &Site, transaction: &str, afterwards: &Afterwards) -> Result<Self> {
         match Self::create_folder(site, &Stage::path_in(site, transaction), afterwards) {
-            Ok(folder) => Ok(Self { site: site.clone(), folder, turn: Mutex::default(), released: false.into() }),
+            Ok(folder) => Ok(Self::new(site, folder, false)),
             Err(error) => {
                 site.tidy_if_needed();
                 let _ = tidy::vacate(site, afterwards.created);
@@ -51,7 +74,12 @@ impl FolderStage {
         let Some(folder) = if_present(folder).context("open", &path)?.map(Lock) else {
             return Err(Error::NoStage { folder: site.root.clone() });
         };
-        Ok(Self { site: site.clone(), folder, turn: Mutex::default(), released: true.into() })
+        Ok(Self::new(site, folder, true))
+    }
+
+    fn new(site: &Site, folder: Lock, released: bool) -> Self {
+        let (turn, farewell) = Default::default();
+        Self { site: site.clone(), folder, turn, released: released.into(), farewell }
     }
 
     fn create_folder(site: &Site, path: &Path, afterwards: &Afterwards) -> Result<Lock> {
@@ -102,10 +130,26 @@ impl FolderStage {
         if files.len() >= MANY_SYNCS && disk.sync_file_system(&self.folder.0, root)? {
             return Ok(());
         }
-        files.iter().try_for_each(|staged| {
-            let file = rustix::fs::openat(&self.folder.0, staged.name(), OFlags::CLOEXEC, Mode::empty());
-            disk.sync_file(&file.map_err(std::io::Error::from).context("sync", root)?.into(), root)
-        })
+        together(files, |&staged| disk.sync_file(&self.open_to_sync(staged)?, root))
+    }
+
+    /// Sends files on their way to the device, and says whether they are so few that the wait will be short.
+    pub fn start_sync(&self, files: &[Staged]) -> Result<bool> {
+        if files.len() > FEW_FILES {
+            return Ok(false);
+        }
+        let mut bytes = 0;
+        for &staged in files {
+            let file = self.open_to_sync(staged)?;
+            start_write_back(&file);
+            bytes += file.metadata().context("sync", &self.site.root)?.len();
+        }
+        Ok(bytes <= FEW_BYTES)
+    }
+
+    fn open_to_sync(&self, staged: Staged) -> Result<File> {
+        let file = rustix::fs::openat(&self.folder.0, staged.name(), OFlags::CLOEXEC, Mode::empty());
+        file.map(File::from).map_err(std::io::Error::from).context("sync", &self.site.root)
     }
 
     pub fn take_turn(&self, path: &Path) -> Result<()> {

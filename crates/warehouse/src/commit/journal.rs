@@ -15,10 +15,10 @@ use skep_store::if_present;
 
 use super::site::{STATE, Site};
 use super::stage::Stage;
-use super::tidy::AFTERWARDS;
-use crate::catalog;
+use super::tidy::{AFTERWARDS, Afterwards};
 use crate::disk::{inode_at, inspect};
 use crate::error::{Context, Error, Result};
+use crate::{catalog, locked};
 
 const INTENT: &str = "intent";
 /// The intent's name, in its stage, once it has committed.
@@ -34,7 +34,7 @@ pub(super) struct Intent {
     /// The catalog whose commit decides. Without one, moving the intent into its stage does.
     pub catalog: Option<AnyPath>,
     pub steps: Vec<Step>,
-    /// The folders whose entries the steps change.
+    /// The folders whose entries the steps change, but for a stage that they only take from.
     pub folders: Vec<AnyPath>,
 }
 
@@ -125,12 +125,30 @@ impl Intent {
     /// Makes the intent durable, with the folders that lead to it and to the stage.
     pub fn record(&self, stage: &Stage) -> Result<()> {
         let site = &stage.site;
-        let afterwards = crate::locked(&stage.afterwards);
-        afterwards.save(site, &stage.path)?;
+        let has_note = locked(&stage.afterwards).save(site, &stage.path)?;
         let path = site.state().join(INTENT);
         write_json(site, &path, self)?;
-        let above = site.root.ancestors().take(afterwards.created + 1).map(Path::to_owned);
-        site.disk.sync(&above.chain([path, site.state(), stage.path.clone(), stage.path.join(AFTERWARDS)]).collect())
+        let mut needed = stage.foundation();
+        needed.extend([path, stage.path.clone()].into_iter().chain(has_note.then(|| stage.path.join(AFTERWARDS))));
+        site.disk.sync(&needed)
+    }
+
+    /// The only step, if it brings one file out of the stage and leaves nothing to do afterwards. That is atomic as it is.
+    pub fn sole_arrival(&self, stage: &Stage) -> Option<&Step> {
+        let [step @ Step::Move { from, .. }] = &self.steps[..] else { return None };
+        let from = locate(&stage.site, from);
+        let arrives = from.parent() == Some(&stage.path) && from.is_file();
+        (arrives && !locked(&stage.afterwards).outlasts_commit()).then_some(step)
+    }
+
+    /// Commits by taking the [sole step](Self::sole_arrival), without being recorded. `log` is the catalog's.
+    pub fn commit_by(&self, step: &Step, stage: &Stage, log: Option<PathBuf>) -> Result<()> {
+        let mut needed = stage.foundation();
+        needed.extend(log);
+        stage.site.disk.sync(&needed)?;
+        step.apply(&stage.site)?;
+        // An error must mean that nothing happened.
+        self.sync_folders(&stage.site).inspect_err(|_| drop(step.undo(&stage.site)))
     }
 
     pub fn sync_folders(&self, site: &Site) -> Result<()> {
@@ -145,9 +163,11 @@ impl Intent {
         if self.catalog.is_some() {
             return Ok(());
         }
+        // After a loss of power, only the note `afterwards` makes it matter whether a stage has committed.
+        let noted = Afterwards::load(&stage).outlasts_commit().then(|| stage.clone());
         // An error must mean that nothing happened, so the intent goes back to be undone.
         site.disk
-            .sync(&[site.state(), stage.clone()].into())
+            .sync(&noted.into_iter().chain([site.state()]).collect())
             .inspect_err(|_| drop(site.disk.rename(&stage.join(COMMITTED), &intent)))
     }
 

@@ -28,6 +28,7 @@ use stage::Kind;
 pub(crate) use stage::{Stage, Staged};
 pub(crate) use tidy::{Moved, displaced_paths};
 
+use crate::catalog;
 use crate::error::{Context, Error, Result};
 
 /// The source list's name in `_skep/`.
@@ -98,6 +99,8 @@ pub(crate) struct Decision<'a> {
     /// What sites in buckets call that catalog, if there are any.
     pub decider: Option<Decider>,
     pub record: Box<dyn FnOnce() -> Result<()> + 'a>,
+    /// Makes the checks of `record`, and says whether that would do no more than note the commit.
+    pub is_idle: Box<dyn Fn() -> Result<bool> + 'a>,
 }
 
 /// Makes staged changes visible, all or none.
@@ -133,14 +136,26 @@ fn commit(job: Job<'_>, stages: &[&Arc<Stage>], buckets: &mut [Publication<'_>])
     let changes = changes()?;
     let own = |stage| changes.iter().filter(|change| Arc::ptr_eq(&change.stage, stage)).collect::<Vec<_>>();
     // These may read files that the local steps then move.
-    for publication in buckets {
+    for publication in buckets.iter_mut() {
         let decider = decision.as_ref().and_then(|decision| decision.decider.clone());
         publication.pledge(transaction, &own(publication.stage()), decider)?;
     }
     let catalog = decision.as_ref().map(|decision| decision.catalog);
     let mut intents = Vec::new();
     for stage in stages {
-        intents.push(apply(stage, transaction, &own(stage), catalog)?);
+        let changes = own(stage);
+        let plan = |exchange| {
+            let mut planner = Planner::new(stage, transaction, exchange);
+            changes.iter().try_for_each(|change| planner.plan(change)).and_then(|()| planner.finish(catalog))
+        };
+        let intent = plan(true)?;
+        // Readers wait for our lock, so to them the statement happens when the catalog is asked.
+        if let Some(step) = intent.sole_arrival(stage).filter(|_| stages.len() == 1 && buckets.is_empty())
+            && decision.as_ref().map_or(Ok(true), |decision| (decision.is_idle)())?
+        {
+            return intent.commit_by(step, stage, catalog.map(catalog::log_of));
+        }
+        intents.push(apply(stage, intent, || plan(false))?);
     }
     let mut closings = stages.iter().zip(&intents).map(|(stage, intent)| intent.close(&stage.site));
     match decision {
@@ -151,20 +166,15 @@ fn commit(job: Job<'_>, stages: &[&Arc<Stage>], buckets: &mut [Publication<'_>])
 }
 
 /// Takes and syncs one site's steps. A file system that turns out not to exchange folders gets plain renames.
-fn apply(stage: &Stage, transaction: &str, changes: &[&Change], catalog: Option<&Path>) -> Result<Intent> {
-    let mut exchange = true;
+fn apply(stage: &Stage, mut intent: Intent, without_exchange: impl FnOnce() -> Result<Intent>) -> Result<Intent> {
+    let mut fallback = Some(without_exchange);
     loop {
-        let mut planner = Planner::new(stage, transaction, exchange);
-        changes.iter().try_for_each(|change| planner.plan(change))?;
-        let intent = planner.finish(catalog)?;
         intent.record(stage)?;
         let failure = intent.steps.iter().find_map(|step| Some((step, step.apply(&stage.site).err()?)));
-        match failure {
-            None => return intent.sync_folders(&stage.site).map(|()| intent),
-            Some((step, error)) if exchange && cannot_exchange(step, &error) => journal::recover(&stage.site)?,
-            Some((_, error)) => return Err(error),
-        }
-        exchange = false;
+        let Some((step, error)) = failure else { return intent.sync_folders(&stage.site).map(|()| intent) };
+        let Some(plan) = fallback.take().filter(|_| cannot_exchange(step, &error)) else { return Err(error) };
+        journal::recover(&stage.site)?;
+        intent = plan()?;
     }
 }
 

@@ -30,8 +30,8 @@ pub(super) struct Planner<'a> {
 
 impl<'a> Planner<'a> {
     pub fn new(stage: &'a Stage, transaction: &'a str, exchange: bool) -> Self {
-        let touched = [stage.path.clone()].into();
-        Self { stage, transaction, exchange, steps: Vec::new(), touched, planned: HashSet::new() }
+        let (steps, touched, planned) = Default::default();
+        Self { stage, transaction, exchange, steps, touched, planned }
     }
 
     pub fn finish(self, catalog: Option<&Path>) -> Result<Intent> {
@@ -47,7 +47,9 @@ impl<'a> Planner<'a> {
 
     pub fn plan(&mut self, Change { path, action, .. }: &Change) -> Result<()> {
         let is_root = *path == self.stage.site.root;
-        self.touched.extend(path.ancestors().take(if is_root { 1 } else { 2 }).map(Path::to_owned));
+        let is_file = matches!(action, Action::Put(_) | Action::Delete);
+        self.touched
+            .extend(path.ancestors().take(if is_root { 1 } else { 2 }).skip(is_file.into()).map(Path::to_owned));
         match (action, inspect(path)?) {
             (Action::Add(files) | Action::Replace(files), None) => self.create(path, files),
             (Action::Add(files), Some(_)) => self.add(path, files, false),
@@ -124,6 +126,7 @@ impl<'a> Planner<'a> {
             self.touched.extend(folder.parent().map(Path::to_owned));
         } else if self.exchange {
             self.steps.push(Step::Exchange { new: self.relative(built), old: self.relative(folder), inode });
+            self.touched.insert(self.stage.path.clone());
             return Ok(built.into());
         } else {
             self.push_move(folder, &aside, inode);
@@ -196,6 +199,9 @@ impl<'a> Planner<'a> {
 
     fn push_move(&mut self, from: &Path, to: &Path, inode: u64) {
         self.planned.insert(to.into());
+        if to.parent() == Some(&self.stage.path) {
+            self.touched.insert(self.stage.path.clone());
+        }
         self.steps.push(Step::Move { from: self.relative(from), to: self.relative(to), inode });
     }
 

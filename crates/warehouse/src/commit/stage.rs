@@ -2,6 +2,7 @@
 //!
 //! Staged files have bare numbers for names, so that no glob takes them for data.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Write;
 use std::os::unix::fs::MetadataExt;
@@ -18,6 +19,7 @@ use super::site::Site;
 use super::tidy::Afterwards;
 use crate::disk::missing_folders;
 use crate::error::{Context, Result};
+use crate::locked;
 
 pub(super) const STAGE_PREFIX: &str = "stage-";
 
@@ -47,6 +49,8 @@ pub(crate) struct Stage {
     pub guest: Option<u64>,
     pub afterwards: Mutex<Afterwards>,
     next: AtomicU64,
+    /// The files that the commit has yet to sync.
+    unsynced: Mutex<Vec<Staged>>,
     pub(super) kind: Kind,
 }
 
@@ -84,7 +88,8 @@ impl Stage {
 
     fn new(site: Site, transaction: &str, guest: Option<u64>, afterwards: Afterwards, kind: Kind) -> Self {
         let (path, afterwards) = (Self::path_in(&site, transaction), Mutex::new(afterwards));
-        Self { site, transaction: transaction.into(), path, guest, afterwards, next: AtomicU64::new(0), kind }
+        let (next, unsynced) = Default::default();
+        Self { site, transaction: transaction.into(), path, guest, afterwards, next, unsynced, kind }
     }
 
     pub fn bucket(&self) -> Option<&BucketStage> {
@@ -163,6 +168,23 @@ impl Stage {
             Kind::Folder(folder) => folder.sync(files),
             Kind::Bucket(bucket) => bucket.sync(files),
         }
+    }
+
+    /// Like [`sync`](Self::sync), but a few small files are left for the commit to sync together with its folders.
+    pub fn sync_for_commit(&self, files: Vec<Staged>) -> Result<()> {
+        match &self.kind {
+            Kind::Folder(folder) if folder.start_sync(&files)? => *locked(&self.unsynced) = files,
+            _ => self.sync(&files)?,
+        }
+        Ok(())
+    }
+
+    /// What must be on the device before a commit's first step: the files that are not yet, `_skep/`, and the folders
+    /// that lead to it. The site must be locked.
+    pub(super) fn foundation(&self) -> BTreeSet<PathBuf> {
+        let above = self.site.root.ancestors().take(locked(&self.afterwards).created + 1).map(Path::to_owned);
+        let files = std::mem::take(&mut *locked(&self.unsynced)).into_iter().map(|staged| self.path_of(staged));
+        above.chain(files).chain([self.site.state()]).collect()
     }
 
     /// Waits until no other transaction on this site has called this and is still running.

@@ -68,15 +68,21 @@ fn identity(file: &Entry) -> (u64, u64, i64, i64) {
 }
 
 impl Afterwards {
-    pub(super) fn save(&self, site: &Site, stage: &Path) -> Result<()> {
+    /// Says whether there was anything to save.
+    pub(super) fn save(&self, site: &Site, stage: &Path) -> Result<bool> {
         if *self == Self::default() {
-            return Ok(());
+            return Ok(false);
         }
-        journal::write_json(site, &stage.join(AFTERWARDS), self)
+        journal::write_json(site, &stage.join(AFTERWARDS), self).map(|()| true)
+    }
+
+    /// Whether a commit leaves more to do than to remove its stage.
+    pub(super) fn outlasts_commit(&self) -> bool {
+        self.drops_root || !self.moved.is_empty()
     }
 
     /// It is synced before the intent counts, so it can be torn only in a stage that did not commit.
-    fn load(stage: &Path) -> Self {
+    pub(super) fn load(stage: &Path) -> Self {
         let bytes = std::fs::read(stage.join(AFTERWARDS)).unwrap_or_default();
         serde_json::from_slice(&bytes).unwrap_or_default()
     }

@@ -69,7 +69,7 @@ impl Warehouse {
         update.commit(
             // Of two processes that move the same file, one must lose.
             |_, _| Moved::check_all_present(&locked(&stage.afterwards).moved, self.disk()),
-            |records| record_partitions(records, table, &[partition], mode),
+            |records| record_partitions(records, table, std::slice::from_ref(&partition), mode),
         )
     }
 }

@@ -111,7 +111,7 @@ impl Warehouse {
                 check_unchanged(records, table)?;
                 check_same(table, &look_up(records)?, &old)?;
                 records.delete_partitions(table, std::slice::from_ref(&old))?;
-                records.put_partitions(table, &[new])
+                records.put_partitions(table, std::slice::from_ref(&new))
             },
         )?;
         self.remove_empty_parents(table, &[old]);

@@ -165,6 +165,7 @@ proofs! {
         warehouse.mark_next_change(Some(("job".into(), "done".into())));
         insert(warehouse, &get(warehouse, "parted"), Append, &["10,a", "11,c"]).map(drop)
     };
+    append_of_one_file(true): |warehouse, _| insert(warehouse, &get(warehouse, "parted"), Append, &["10,a"]).map(drop);
     multi_insert(true): |warehouse, root| {
         let mut transaction = warehouse.begin();
         stage(&mut transaction, Destination::Table(get(warehouse, "parted")), Overwrite, &["10,a"])?;
