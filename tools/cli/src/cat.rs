@@ -41,34 +41,28 @@ enum Output {
 
 pub fn run(flags: &Flags, session_flags: &SessionFlags) -> Result<()> {
     let files = open_session(session_flags)?.open_files(&flags.path)?;
-    let console = |format| Ok(files.cat(&mut Console::new(Layout::new(format), session_flags))?);
     match flags.output {
-        Output::Table => console(Console::default_format()),
-        Output::Json => console(Format::Json),
-        Output::Csv => csv(&files),
+        Output::Table if Console::default_format() == Format::Hive => print(&files, lines::tabbed),
+        Output::Table => Ok(files.cat(&mut Console::new(Layout::new(Format::Aligned), session_flags))?),
+        Output::Json => print(&files, |rows| Ok(LinePrinter::json(&rows.header.columns, rows.arrays)?)),
+        Output::Csv => csv_heading(&files.header().labels).and_then(|()| print(&files, csv_line)),
         Output::Arrow => arrow(&files),
     }
 }
 
-fn csv(files: &Files) -> Result<()> {
+fn print(files: &Files, line: for<'a> fn(&Rows<'a>) -> skep::Result<LinePrinter<'a>>) -> Result<()> {
+    Ok(files.print(|rows, text| lines::append(&line(rows).map_err(io::Error::other)?, rows, text), io::stdout())?)
+}
+
+fn csv_heading(labels: &[String]) -> Result<()> {
     let mut text = Vec::new();
-    Ok(files.cat(&mut |event: Event<'_>| {
-        text.clear();
-        match event {
-            Event::Header(header) if !header.labels.is_empty() => {
-                for (index, label) in header.labels.iter().enumerate() {
-                    text.extend((index > 0).then_some(b','));
-                    let start = text.len();
-                    text.extend(label.bytes());
-                    quote_if_needed(&mut text, start);
-                }
-                text.push(b'\n');
-            }
-            Event::Rows(rows) => lines::append(&csv_line(&rows).map_err(io::Error::other)?, &rows, &mut text)?,
-            _ => {}
-        }
-        io::stdout().write_all(&text)
-    })?)
+    for (index, label) in labels.iter().enumerate() {
+        let start = text.len();
+        text.extend(label.bytes());
+        quote_if_needed(&mut text, start);
+        text.push(if index + 1 < labels.len() { b',' } else { b'\n' });
+    }
+    Ok(io::stdout().write_all(&text)?)
 }
 
 /// Nested values are JSON, and a BINARY is Base64.

@@ -18,8 +18,10 @@ use crate::{Error, ErrorKind, Interrupter, Result, Session};
 pub(super) struct Group<'a> {
     pub files: Vec<&'a DataFile>,
     pub rows: u64,
-    bytes: u64,
+    pub bytes: u64,
     pub is_bucket: bool,
+    /// For each file, whether it may have strings that would not survive, which the copy must then look out for.
+    pub doubts: Vec<bool>,
     /// Those of its widest file.
     pub columns: Vec<Column>,
     /// Of a file that has rows, if any has, and without the figures of its columns.
@@ -55,6 +57,7 @@ impl<'a> Group<'a> {
             self.columns = other.columns;
         }
         self.files.extend(other.files);
+        self.doubts.extend(other.doubts);
         (self.rows, self.bytes) = (self.rows + other.rows, self.bytes + other.bytes);
     }
 }
@@ -85,6 +88,8 @@ pub(super) struct Chooser<'a> {
     pub file_size: u64,
     /// The real paths of files that must stay.
     pub spared: HashSet<PathBuf>,
+    /// Whether to read the strings of other writers' files now, and not leave that to the copy.
+    pub reads_strings: bool,
 }
 
 impl<'a> Chooser<'a> {
@@ -177,6 +182,7 @@ impl<'a> Chooser<'a> {
             snapshot: &self.scope.snapshot,
             zone: settings.time_zone(),
             interrupter: &self.session.interrupter,
+            reads_strings: self.reads_strings,
         };
         let examined = on_threads(count, settings.threads(), |index| examiner.alone(files[index], is_bucket))?;
         for (file, alone) in files.iter().zip(examined) {
@@ -198,6 +204,7 @@ struct Examiner<'a> {
     snapshot: &'a Snapshot,
     zone: TimeZone,
     interrupter: &'a Interrupter,
+    reads_strings: bool,
 }
 
 impl Examiner<'_> {
@@ -217,9 +224,10 @@ impl Examiner<'_> {
         if let Some(what) = stored.unwritable.as_deref().or(repeated) {
             return Ok(Err(format!("skep would not keep {what}")));
         }
-        if stored.is_foreign && may_have_bad_text(&*open, self.interrupter)? {
+        if stored.is_foreign && self.reads_strings && may_have_bad_text(&*open, self.interrupter)? {
             return Ok(Err("a string with U+FFFD, or with bytes that are not UTF-8 and would become that".into()));
         }
-        Ok(Ok(Group { files: vec![file], rows: open.rows(), bytes: file.size, is_bucket, columns, stored }))
+        let doubts = vec![stored.is_foreign && !self.reads_strings];
+        Ok(Ok(Group { files: vec![file], rows: open.rows(), bytes: file.size, is_bucket, doubts, columns, stored }))
     }
 }

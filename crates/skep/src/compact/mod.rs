@@ -10,6 +10,7 @@ mod text;
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use choose::{Chooser, Group};
 use skep_store::{Entry, Stores, Tree, is_remote};
@@ -96,9 +97,9 @@ impl Session {
             None => named.ancestors().find(|folder| !is_partition(folder)).unwrap_or(&named).to_owned(),
         };
         table.location = root;
-        self.merge_files(&table.location.clone(), options, || {
+        self.merge_files(&table.location, options, || {
             let snapshot = self.warehouse.snapshot_folder(&table, |_| Ok::<_, Error>(Vec::new()))?;
-            Ok(Scope { table, snapshot, named: Some(named), storages })
+            Ok(Scope { table: table.clone(), snapshot, named: Some(named.clone()), storages: storages.clone() })
         })
     }
 
@@ -133,8 +134,23 @@ impl Session {
         Ok(found.into_iter().max_by_key(|(root, table)| (root.clone(), table.storage.bucketing.is_some())))
     }
 
-    fn merge_files(&self, root: &Path, options: &Compact, list: impl FnOnce() -> Result<Scope>) -> Result<Compacted> {
+    fn merge_files(&self, root: &Path, options: &Compact, list: impl Fn() -> Result<Scope>) -> Result<Compacted> {
         check_owner(&self.stores().tree(), root)?;
+        // Files with bad text are rare, so they are looked for beforehand only once the copy has met one.
+        let met_bad_text = AtomicBool::new(false);
+        match self.try_merging(root, options, &list, &met_bad_text) {
+            Err(_) if met_bad_text.load(Ordering::Relaxed) => self.try_merging(root, options, &list, &met_bad_text),
+            outcome => outcome,
+        }
+    }
+
+    fn try_merging(
+        &self,
+        root: &Path,
+        options: &Compact,
+        list: &dyn Fn() -> Result<Scope>,
+        met_bad_text: &AtomicBool,
+    ) -> Result<Compacted> {
         let mut transaction = self.warehouse.begin();
         // Loads wait from here, so the files that are listed are those that the source list knows.
         let mut provenance = Provenance::hold(&mut transaction, root)?;
@@ -144,7 +160,8 @@ impl Session {
         let tree = self.stores().tree();
         tree.preload_all(root, &folders).map_err(Error::io("list", root))?;
         let spared = provenance.provisional(&tree)?;
-        let chooser = Chooser { session: self, scope: &scope, options, tree: &tree, file_size, spared };
+        let reads_strings = options.dry_run || met_bad_text.load(Ordering::Relaxed);
+        let chooser = Chooser { session: self, scope: &scope, options, tree: &tree, file_size, spared, reads_strings };
         let (groups, notes) = chooser.choose()?;
         let mut account = Compacted { notes, files_after: groups.len() as u64, ..Compacted::default() };
         for Group { files, rows, .. } in &groups {
@@ -156,7 +173,7 @@ impl Session {
         if options.dry_run || groups.is_empty() {
             return Ok(account);
         }
-        let written = self.write_groups(&scope, &groups, &mut transaction, &mut provenance)?;
+        let written = self.write_groups(&scope, &groups, &mut transaction, &mut provenance, met_bad_text)?;
         provenance.save(&mut transaction)?;
         self.interrupter.check()?;
         scope.snapshot.stop_reading();
@@ -173,6 +190,7 @@ impl Session {
         groups: &[Group<'_>],
         transaction: &mut Transaction,
         provenance: &mut Provenance,
+        met_bad_text: &AtomicBool,
     ) -> Result<Vec<PathBuf>> {
         let threads = self.settings.threads().min(groups.len());
         let options = WriteOptions { memory: self.settings.memory() / threads / 2, ..WriteOptions::default() };
@@ -185,7 +203,8 @@ impl Session {
             let merge = Merge { partition, sources: &group.files, contents: group.contents(&scope.table)?, name };
             writers.push(transaction.merge(&scope.table, merge, options.clone())?);
         }
-        let copier = copy::Copier { snapshot: &scope.snapshot, interrupter: &self.interrupter };
+        let memory = options.memory as u64;
+        let copier = copy::Copier { memory, snapshot: &scope.snapshot, interrupter: &self.interrupter, met_bad_text };
         copier.copy_all(groups, &writers, self.settings.threads()).map(|()| paths)
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, BooleanArray, Date32Array, Decimal128Array, Float32Array, Float64Array};
 use serde::Serialize;
 use skep_types::print::{Printer, Style};
-use skep_types::read::{ColumnDescription, ColumnarFile, Constant, ValueRange};
+use skep_types::read::{ColumnDescription, ColumnarFile, Constant, Description, ValueRange};
 use skep_types::{Column, HiveType};
 
 use super::Files;
@@ -111,10 +111,14 @@ impl Session {
     /// ```
     pub fn inspect(&self, path: impl AsRef<Path>) -> Result<Inspection> {
         let (files, mut tally) = (self.list_files(path.as_ref())?, Tally::default());
-        files.each_file(|path, bytes, file| tally.add(&files, path, bytes, file))?;
+        let look = |file: &dyn ColumnarFile| Ok((file.columns().to_vec(), file.rows(), file.describe()?));
+        files.survey(look, |path, bytes, footer| tally.add(&files, path, bytes, footer))?;
         tally.finish()
     }
 }
+
+/// A file's columns, its rows, and the rest.
+type Footer = (Vec<Column>, u64, Description);
 
 #[derive(Default)]
 struct Tally {
@@ -125,36 +129,38 @@ struct Tally {
 }
 
 impl Tally {
-    fn add(&mut self, files: &Files, path: &Path, bytes: u64, file: &dyn ColumnarFile) -> Result<()> {
-        let (found, description) = (&mut self.found, file.describe()?);
+    fn add(&mut self, files: &Files, path: &Path, bytes: u64, (columns, rows, description): Footer) {
+        let found = &mut self.found;
         let small_files = u64::from(bytes < SMALL_FILE_BYTES);
-        let size = Size { files: 1, small_files, groups: description.groups, rows: file.rows(), bytes };
+        let size = Size { files: 1, small_files, groups: description.groups, rows, bytes };
         found.partitions.entry(files.folder_of(path).to_string_lossy().into()).or_default().add(size);
         files.add_keys(path, &mut found.partition_keys);
         // Hive leaves files of no bytes, which have no format and no columns.
         if bytes == 0 {
-            return Ok(());
+            return;
         }
         found.formats.insert(description.format);
         found.codecs.extend(description.codecs);
-        match found.schemas.iter_mut().rfind(|schema| schema.columns == file.columns()) {
+        match found.schemas.iter_mut().rfind(|schema| schema.columns == columns) {
             Some(schema) => schema.files += 1,
             None => found.schemas.push(InspectedSchema {
                 files: 1,
                 example: path.to_owned(),
                 differences: Vec::new(),
-                columns: file.columns().to_vec(),
+                columns: columns.clone(),
             }),
         }
-        for (column, described) in file.columns().iter().zip(description.columns) {
-            let place = *self.places.entry((column.name.clone(), column.ty.to_string())).or_insert(self.columns.len());
+        for (at, (column, described)) in columns.into_iter().zip(description.columns).enumerate() {
+            let place = match self.columns.get(at) {
+                Some((known, ..)) if *known == column => at,
+                _ => *self.places.entry((column.name.clone(), column.ty.to_string())).or_insert(self.columns.len()),
+            };
             if place == self.columns.len() {
-                self.columns.push((column.clone(), 0, ColumnDescription::default()));
+                self.columns.push((column, 0, ColumnDescription::default()));
             }
             self.columns[place].1 += 1;
             self.columns[place].2.add(described);
         }
-        Ok(())
     }
 
     fn finish(self) -> Result<Inspection> {

@@ -12,12 +12,13 @@ use crate::{rows, session};
 
 const TWO_FILES: &str = "create table t (n int) stored as orc; insert into t values (1); insert into t values (2)";
 
-/// Runs a script in another session when the first file is synced, which is after the rows were copied.
+/// Runs a script in another session when the merged file is first written, which is after its sources were listed.
 struct Meanwhile(Mutex<Option<(Session, &'static str)>>);
 
 impl Observer for Meanwhile {
-    fn before(&self, operation: Operation, _: &Path) -> io::Result<()> {
-        if operation == Operation::Sync
+    fn before(&self, operation: Operation, path: &Path) -> io::Result<()> {
+        if operation == Operation::Write
+            && path.ends_with("warehouse/t")
             && let Some((mut other, script)) = self.0.lock().unwrap().take()
         {
             other.execute(script).unwrap();
@@ -63,4 +64,19 @@ fn a_failure_at_any_step_leaves_each_row_once() {
     });
     assert!(merged.is_some());
     assert_eq!(rows(&mut session, "select count(distinct input__file__name) from t"), ["1"]);
+}
+
+#[test]
+fn rows_keep_their_order_when_threads_share_a_merge() {
+    let (mut session, folder) = session();
+    session.execute("set skep.threads=3; create table t (n int) stored as parquet").unwrap();
+    let numbers = "select explode(split(space(999), ' ')) as x";
+    for file in 0..5 {
+        let rows = format!("select {file} from ({numbers}) a lateral view explode(split(space(89), ' ')) b as y");
+        session.execute(&format!("insert into t {rows}")).unwrap();
+    }
+    let done = session.compact(folder.path().join("warehouse/t"), &Default::default()).unwrap();
+    assert_eq!((done.files_before, done.files_after), (5, 1));
+    let found = rows(&mut session, "select n from t");
+    assert!(found.len() == 450_000 && found.is_sorted());
 }
