@@ -70,7 +70,9 @@ pub(super) fn find(sample: &Sample, format: &TextFormat, given: &Given, spelling
     let candidates = wide().filter(|&at| at <= last).filter(has_most);
     let first = candidates.clone().next();
     let headless = Header { lines: skipped, headings: Vec::new(), names: column_names(vec![""; width]) };
-    let named = candidates.take_while(|&at| judge(at) != Verdict::Values).find(|&at| judge(at) == Verdict::Names);
+    let mut verdicts = candidates.take_while(|_| said.is_none()).map(|at| (at, judge(at)));
+    let named =
+        verdicts.find(|(_, it)| *it != Verdict::Unclear).filter(|(_, it)| *it == Verdict::Names).map(|(at, _)| at);
     let at = match (said, named, first) {
         (Some(false), ..) | (None, None, None) => return Ok(headless),
         (Some(true), _, first) => first.unwrap_or(0),

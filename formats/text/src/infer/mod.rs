@@ -154,8 +154,9 @@ fn fields(
 fn objects(pass: &Pass<'_>, format: &TextFormat, spellings: &Spellings) -> Result<Shape> {
     let (lines, columns) = whole_lines(format);
     let observe = |shape: &mut Shape, number, batch: &RecordBatch| {
-        let mut walk = shape::Walk::new(number, spellings);
-        batch.column(0).as_string_view().iter().flatten().for_each(|line| walk.line(shape, line.as_bytes()));
+        let mut walk = shape::Walk::new(shape, number, spellings);
+        batch.column(0).as_string_view().iter().flatten().for_each(|line| walk.line(line.as_bytes()));
+        walk.finish();
     };
     let mut row = Shape::default();
     pass.run(&lines, columns, observe)?.into_iter().for_each(|shape| row.merge(shape));

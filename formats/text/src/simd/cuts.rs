@@ -46,10 +46,13 @@ impl Cuts {
             Separator { delimiter: [_], escape: None, quoted: None } => {
                 level.run(Find::<1> { text, separator, short, cuts: self });
             }
+            Separator { delimiter: [_], escape: None, quoted: Some(_) } => {
+                level.run(Find::<1, true> { text, separator, short, cuts: self });
+            }
             Separator { delimiter: [_, _], escape: None, quoted: None } => {
                 level.run(Find::<2> { text, separator, short, cuts: self });
             }
-            _ => level.run(Find::<ANY> { text, separator, short, cuts: self }),
+            _ => level.run(Find::<ANY, true> { text, separator, short, cuts: self }),
         }
         if text.last().is_some_and(|last| !matches!(last, b'\n' | b'\r')) {
             self.line_ends.push(self.offsets.len() as u32);
@@ -61,8 +64,8 @@ impl Cuts {
 /// In place of a delimiter's length: any separator at all.
 const ANY: usize = usize::MAX;
 
-/// The kernel for a plain delimiter of `LENGTH` bytes.
-struct Find<'a, const LENGTH: usize> {
+/// The kernel for a plain delimiter of `LENGTH` bytes, in a text that may be `QUOTED`.
+struct Find<'a, const LENGTH: usize, const QUOTED: bool = false> {
     text: &'a [u8],
     separator: Separator<'a>,
     /// A copy of a short delimiter, which can stay in registers.
@@ -82,7 +85,7 @@ struct Carry {
 /// Room is made for this many bytes at a time.
 const STRIPE: usize = 8192;
 
-impl<const LENGTH: usize> Kernel for Find<'_, LENGTH> {
+impl<const LENGTH: usize, const QUOTED: bool> Kernel for Find<'_, LENGTH, QUOTED> {
     #[inline(always)]
     fn run(self, lanes: impl Lanes) {
         let (mut cuts, mut carry) = (mem::take(self.cuts), Carry::default());
@@ -105,10 +108,16 @@ impl<const LENGTH: usize> Kernel for Find<'_, LENGTH> {
     }
 }
 
-impl<const LENGTH: usize> Find<'_, LENGTH> {
+impl<const LENGTH: usize, const QUOTED: bool> Find<'_, LENGTH, QUOTED> {
     #[inline(always)]
     fn length(&self) -> usize {
         if LENGTH == ANY { self.separator.delimiter.len() } else { LENGTH }
+    }
+
+    /// The bytes of the chunk at `base` that lie outside quotes.
+    #[inline(always)]
+    fn unquoted(&self, base: usize) -> u64 {
+        self.separator.quoted.filter(|_| QUOTED).map_or(u64::MAX, |quoted| !quoted.word(base / 64))
     }
 
     /// Adds the cuts that start in the whole chunks of `stripe`, after which it has the rest of a delimiter.
@@ -121,11 +130,7 @@ impl<const LENGTH: usize> Find<'_, LENGTH> {
         while let Some(window) = stripe.get(at..at + window) {
             let (lf, cr) = (lanes.equal(chunk_at(window, 0), b'\n'), lanes.equal(chunk_at(window, 0), b'\r'));
             let (mut ends, base) = (cr | lf & !(cr << 1 | carry.cr), start + at);
-            if LENGTH == ANY
-                && let Some(quoted) = self.separator.quoted
-            {
-                ends &= !quoted.word(base / 64);
-            }
+            ends &= self.unquoted(base);
             carry.cr = cr >> 63;
             if LENGTH == 0 {
                 offsets.add_few(ends, |ends| base as u32 + ends.trailing_zeros());
@@ -141,13 +146,13 @@ impl<const LENGTH: usize> Find<'_, LENGTH> {
 
     #[inline(always)]
     fn delimiters(&self, lanes: impl Lanes, window: &[u8], base: usize, carry: &mut Carry) -> u64 {
-        let Separator { delimiter, escape, quoted } = self.separator;
+        let Separator { delimiter, escape, .. } = self.separator;
         let mut found = u64::MAX;
         for (at, &byte) in if LENGTH == ANY { delimiter } else { &self.short[..LENGTH] }.iter().enumerate() {
             found &= lanes.equal(chunk_at(window, at), byte);
         }
         if LENGTH == 1 {
-            return found;
+            return found & self.unquoted(base);
         }
         // The matches that an earlier match or an escape may cancel.
         let mut doubtful =
@@ -156,9 +161,7 @@ impl<const LENGTH: usize> Find<'_, LENGTH> {
             doubtful |= found << shift;
         }
         if LENGTH == ANY {
-            if let Some(quoted) = quoted {
-                found &= !quoted.word(base / 64);
-            }
+            found &= self.unquoted(base);
             if let Some(escape) = escape {
                 doubtful |= lanes.equal(chunk_at(window, 0), escape) << 1 | 1;
             }

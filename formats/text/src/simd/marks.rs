@@ -61,8 +61,14 @@ impl Marks {
         marks
     }
 
-    pub fn from_words(words: impl Iterator<Item = u64>) -> Self {
-        Self(words.chain([0]).map(u64::to_le_bytes).collect())
+    /// Of `count` words, which `word` gives in order.
+    #[inline(always)]
+    pub fn from_words(count: usize, mut word: impl FnMut(usize) -> u64) -> Self {
+        let mut words = vec![[0; 8]; count + 1];
+        for (index, slot) in words[..count].iter_mut().enumerate() {
+            *slot = word(index).to_le_bytes();
+        }
+        Self(words)
     }
 
     fn of(level: Level, text: &[u8], wanted: impl Wanted) -> Self {

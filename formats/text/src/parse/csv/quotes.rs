@@ -35,23 +35,28 @@ impl Quotes {
         let (last, mut faults, mut doubled, mut broken) = (text.len() / 64, 0, 0, 0);
         // What the last byte of the previous word was.
         let (mut open, mut after_edge, mut after_close) = (0_u64, 1, 0);
-        let inside = Marks::from_words((0..=last).map(|index| {
-            let (quotes, ends) = (marks.word(index), line_ends.word(index));
-            let edges = ends | quotes | separators.word(index) | u64::from(index == last) << (text.len() % 64);
-            let inside = prefix_parity(quotes) ^ open.wrapping_neg();
-            let (opening, closing) = (quotes & inside, quotes & !inside);
-            faults |= opening & !(edges << 1 | after_edge) | (closing << 1 | after_close) & !edges;
-            doubled |= opening & (closing << 1 | after_close);
-            broken |= ends & inside;
-            (open, after_edge, after_close) = (inside >> 63, edges >> 63, closing >> 63);
-            inside
-        }));
-        let words = || (0..=last).map(|index| (line_ends.word(index), inside.word(index)));
-        if faults != 0 || (broken != 0 && may_have_too_many_breaks(words())) {
+        let inside = Marks::from_words(
+            last + 1,
+            #[inline(always)]
+            |index| {
+                let (quotes, ends) = (marks.word(index), line_ends.word(index));
+                let edges = ends | quotes | separators.word(index) | u64::from(index == last) << (text.len() % 64);
+                let inside = prefix_parity(quotes) ^ open.wrapping_neg();
+                let (opening, closing) = (quotes & inside, quotes & !inside);
+                faults |= opening & !(edges << 1 | after_edge) | (closing << 1 | after_close) & !edges;
+                doubled |= opening & (closing << 1 | after_close);
+                broken |= ends & inside;
+                (open, after_edge, after_close) = (inside >> 63, edges >> 63, closing >> 63);
+                inside
+            },
+        );
+        let words = || (0..last + 1).map(|index| (line_ends.word(index), inside.word(index)));
+        if faults != 0 || (broken != 0 && skep_simd::widely(|| may_have_too_many_breaks(words()))) {
             return None;
         }
         let complete = if open == 0 { text.len() } else { after_last_record(text, words()) };
-        let breaks = (broken != 0).then(|| Marks::from_words(words().map(|(ends, inside)| ends & inside)));
+        let breaks =
+            (broken != 0).then(|| Marks::from_words(last + 1, |index| line_ends.word(index) & inside.word(index)));
         Some(Self { any: true, any_doubled: doubled != 0, marks, inside, breaks, complete })
     }
 
@@ -88,6 +93,7 @@ fn prefix_parity(mut bits: u64) -> u64 {
 }
 
 /// `words` has the line ends, and what is inside quotes. A word in which a record ends counts for both its neighbours.
+#[inline(always)]
 fn may_have_too_many_breaks(mut words: impl Iterator<Item = (u64, u64)>) -> bool {
     let mut earlier = 0;
     words.any(|(ends, inside)| {
@@ -98,7 +104,8 @@ fn may_have_too_many_breaks(mut words: impl Iterator<Item = (u64, u64)>) -> bool
     })
 }
 
-fn after_last_record(text: &[u8], words: impl Iterator<Item = (u64, u64)>) -> usize {
-    let ends = words.map(|(ends, inside)| ends & !inside).enumerate().filter(|(_, ends)| *ends != 0);
-    ends.last().map_or(0, |(index, ends)| lines::after_end(text, 64 * index + ends.ilog2() as usize))
+fn after_last_record(text: &[u8], words: impl DoubleEndedIterator<Item = (u64, u64)> + ExactSizeIterator) -> usize {
+    let mut ends = words.map(|(ends, inside)| ends & !inside).enumerate();
+    ends.rfind(|(_, ends)| *ends != 0)
+        .map_or(0, |(index, ends)| lines::after_end(text, 64 * index + ends.ilog2() as usize))
 }
