@@ -1,8 +1,11 @@
 //! Small steps that the binder and the passes over a logical plan all take.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
+use datafusion::common::{Column, DFSchema};
+use datafusion::logical_expr::expr::Alias;
 use datafusion::logical_expr::{Expr, Extension, Filter, LogicalPlan, Projection, UserDefinedLogicalNode};
 
 use crate::Result;
@@ -23,7 +26,28 @@ pub(crate) fn all_columns(plan: &LogicalPlan) -> Vec<Expr> {
 }
 
 pub(crate) fn project(plan: LogicalPlan, exprs: impl IntoIterator<Item = Expr>) -> Result<LogicalPlan> {
-    Ok(LogicalPlan::Projection(Projection::try_new(exprs.into_iter().collect(), Arc::new(plan))?))
+    let (exprs, plan) = (Vec::from_iter(exprs), Arc::new(plan));
+    Ok(LogicalPlan::Projection(match picked_schema(plan.schema(), &exprs) {
+        Some(schema) => Projection::try_new_with_schema(exprs, plan, Arc::new(schema))?,
+        None => Projection::try_new(exprs, plan)?,
+    }))
+}
+
+/// The schema of `exprs`, if they only pick and rename columns. DataFusion would search all columns for each, many times.
+fn picked_schema(input: &DFSchema, exprs: &[Expr]) -> Option<DFSchema> {
+    if !input.functional_dependencies().is_empty() {
+        return None;
+    }
+    let fields: HashMap<_, _> = input.iter().map(|(table, field)| ((table, field.name()), field)).collect();
+    let field = |column: &Column| fields.get(&(column.relation.as_ref(), &column.name)).copied();
+    let picked = exprs.iter().map(|expr| match expr {
+        Expr::Column(column) => Some((column.relation.clone(), Arc::clone(field(column)?))),
+        Expr::Alias(Alias { expr, relation, name, metadata: None }) => {
+            Some((relation.clone(), Arc::new(field(expr.try_as_col()?)?.as_ref().clone().with_name(name))))
+        }
+        _ => None,
+    });
+    DFSchema::new_with_metadata(picked.collect::<Option<_>>()?, input.metadata().clone()).ok()
 }
 
 pub(crate) fn filter(plan: LogicalPlan, conditions: Vec<Expr>) -> Result<LogicalPlan> {

@@ -11,7 +11,7 @@ use skep_warehouse::{Destination, Target, Transaction, WriteOptions};
 
 use crate::bind::{Binder, Relation};
 use crate::cluster::{self, Driver, Goal, Statement};
-use crate::execute::{self, Execution, Optimized, distinct_losses, write_together};
+use crate::execute::{self, Execution, Optimized, Straight, distinct_losses, write_together};
 use crate::nodes::{InOrder, Reason};
 use crate::{Environment, Result};
 
@@ -92,10 +92,18 @@ impl Plan {
 
     /// Like [`Self::write`] for each of a statement's targets. In one process, those that read the same files share a scan.
     pub fn write_all(
-        writes: Vec<(Self, Target)>,
+        mut writes: Vec<(Self, Target)>,
         transaction: &mut Transaction,
         options: &WriteOptions,
     ) -> Result<Vec<Loss>> {
+        if let [(plan, target)] = &writes[..]
+            && let Some(straight) = plan.straight(&goal_of(&target.destination))
+        {
+            let (mut plan, target) = writes.remove(0);
+            // No operator needs any memory.
+            let memory = 2 * plan.environment.options.set_aside_for_writer();
+            return straight.write(&plan.environment, transaction, target, WriteOptions { memory, ..options.clone() });
+        }
         let writes = writes.into_iter().map(|(plan, target)| Write::new(plan, target));
         let mut writes = writes.collect::<Result<Vec<_>>>()?;
         if let [first, _, ..] = &writes[..] {
@@ -117,6 +125,11 @@ impl Plan {
         let optimized = self.optimized(&Goal::default())?;
         let plan = cluster::undistributed(optimized.plan.clone())?;
         Execution::prepare(optimized.with_plan(plan), &self.environment)?.explain(analyze)
+    }
+
+    fn straight(&self, goal: &Goal) -> Option<Straight> {
+        let is_here = self.statement.is_none() && !self.environment.options.stock_operators;
+        Straight::of(&self.relation.plan, goal.want()).filter(|_| is_here && goal.sorted_by.is_empty())
     }
 
     pub(crate) fn optimized(&self, goal: &Goal) -> Result<Optimized> {

@@ -4,6 +4,7 @@ mod explain;
 mod planner;
 mod rules;
 mod sort_memory;
+mod straight;
 mod threads;
 mod together;
 
@@ -26,6 +27,7 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
 pub(crate) use self::explain::{Wording, counted, size};
+pub(crate) use self::straight::Straight;
 pub(crate) use self::threads::STACK_BYTES;
 use self::threads::{Threads, broke_off};
 pub(crate) use self::together::write_together;

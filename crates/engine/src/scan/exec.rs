@@ -27,7 +27,7 @@ struct ScanExec {
 }
 
 impl Listed {
-    pub(super) fn streams(&self, threads: usize) -> usize {
+    pub fn streams(&self, threads: usize) -> usize {
         if self.in_order || self.bytes < PARALLEL_BYTES { 1 } else { threads }
     }
 }

@@ -31,6 +31,7 @@ use std::sync::Arc;
 use arrow::array::ArrayRef;
 use arrow::datatypes::SchemaRef;
 use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableScan, TableSource};
+use skep_store::is_remote;
 use skep_types::Column;
 use skep_warehouse::Table;
 
@@ -80,6 +81,17 @@ impl TableRows {
             scan.source = Arc::new(Self { want, ..rows.clone() });
         }
         scan
+    }
+
+    /// Whether `scan` reads no pipe and no bucket, for which a thread could wait without noticing that it is cancelled.
+    pub fn is_local(scan: &TableScan) -> bool {
+        Self::of(scan).is_some_and(|rows| match rows.source.as_ref() {
+            Source::Rows(_) => true,
+            Source::Table { table, .. } => !is_remote(&table.location),
+            Source::Text(pass) => pass.size.is_some() && !pass.files.iter().any(|file| is_remote(&file.found.path)),
+            Source::Columnar { files, .. } => !files.iter().any(|file| is_remote(&file.path)),
+            Source::Received { .. } => false,
+        })
     }
 
     /// Whether a partition's values decide `filter` for all its rows.

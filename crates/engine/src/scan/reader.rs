@@ -139,7 +139,7 @@ impl Reader {
     }
 
     /// One thread's share of the rows.
-    pub(super) fn worker(self: Arc<Self>) -> impl Iterator<Item = Result<RecordBatch>> + Send {
+    pub fn worker(self: Arc<Self>) -> impl Iterator<Item = Result<RecordBatch>> + Send {
         (0..self.runs.len()).flat_map(move |run| {
             let reader = Arc::clone(&self);
             let (first_file, run) = &self.runs[run];
