@@ -117,7 +117,7 @@ impl Settings {
     /// `skep.threads`, by default all cores.
     pub fn threads(&self) -> usize {
         let given = self.get(THREADS).and_then(|count| count.parse().ok());
-        given.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from))
+        given.unwrap_or_else(|| skep_engine::Options::default().threads)
     }
 
     /// `skep.memory` in bytes, by default half of what the machine, the cgroup or `ulimit` allows.

@@ -1,5 +1,6 @@
 //! Finds the inputs' files, and opens them again and again as the same files.
 
+use std::collections::HashMap;
 use std::io::{self, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -64,7 +65,13 @@ pub(super) fn find(
             return Err(Error::invalid(format!("the input {} lies in the target\n{help}", named.display())));
         }
         let expanded = stores.tree().expand(&named).map_err(Error::io("read", &named))?;
-        for (path, found) in expanded.into_iter().filter(|(path, _)| !is_in_target(path)) {
+        // A file that is no link lies where its folder does.
+        let mut folders = HashMap::new();
+        let mut is_outside = |path: &Path| match path.parent().filter(|it| it.has_root() && !path.is_symlink()) {
+            Some(folder) => *folders.entry(folder.to_owned()).or_insert_with(|| !is_in_target(folder)),
+            None => !is_in_target(path),
+        };
+        for (path, found) in expanded.into_iter().filter(|(path, _)| is_outside(path)) {
             let name = path.display().to_string();
             if found.is_file() {
                 let is_fresh = |local: &std::fs::Metadata| local.ctime() + 2 >= jiff::Timestamp::now().as_second();

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use skep_engine::{Plan, TextFile, TextPass};
+use skep_store::on_threads;
 use skep_text::{Counts, Input, Layout, LogFormat, Policy, ReadOptions, TextFormat, Watcher};
 use skep_types::Column;
 use skep_warehouse::{Destination, Table, Target, Transaction, WriteMode};
@@ -72,7 +73,7 @@ impl Load<'_> {
         files: &[Pending],
         streams: Vec<(InputStream, Frontier)>,
     ) -> Result<()> {
-        let growing = growing(format, files)?;
+        let growing = growing(format, files, self.session.settings.threads())?;
         let described: Vec<_> = files.iter().zip(&growing).map(|(file, &grows)| text_file(file, grows)).collect();
         let is_spooled = files.iter().any(|pending| pending.file.is_spooled());
         let mut inputs = Vec::new();
@@ -282,15 +283,15 @@ fn text_file(Pending { file, frontier, .. }: &Pending, whole_lines_only: bool) -
 }
 
 /// For each file, whether a last line without an end may be only half written.
-fn growing(format: &TextFormat, files: &[Pending]) -> Result<Vec<bool>> {
-    let (mut growing, mut unended) = (Vec::new(), Vec::new());
-    for (index, Pending { file, is_utf16, .. }) in files.iter().enumerate() {
+fn growing(format: &TextFormat, files: &[Pending], threads: usize) -> Result<Vec<bool>> {
+    let look = |index: usize| {
+        let Pending { file, is_utf16, .. } = &files[index];
         let grows = !is_utf16 && format.footer_lines == 0 && file.found.len() > 0 && file.may_grow(FINISHED_AFTER)?;
-        if grows && !file.read_at(file.found.len() - 1, 1)?.into_iter().all(is_line_end) {
-            unended.push((file.found.modified().ok(), index));
-        }
-        growing.push(grows);
-    }
+        let is_unended = grows && !file.read_at(file.found.len() - 1, 1)?.into_iter().all(is_line_end);
+        Ok::<_, Error>((grows, is_unended.then(|| (file.found.modified().ok(), index))))
+    };
+    let (mut growing, unended): (Vec<_>, Vec<_>) = on_threads(files.len(), threads, look)?.into_iter().unzip();
+    let mut unended: Vec<_> = unended.into_iter().flatten().collect();
     unended.sort();
     unended.iter().rev().skip(MAX_UNENDED).for_each(|&(_, index)| growing[index] = false);
     Ok(growing)

@@ -37,6 +37,7 @@ use opening::Opening;
 pub use options::{Convert, ConvertInput, Converted, MaxRejects, OutputFormat, Repeats};
 pub(crate) use provenance::Provenance;
 use query::Shape;
+use skep_store::on_threads;
 use skep_text::{Layout, LogFormat, ReadOptions, TextFormat, TextScan};
 use skep_types::Column;
 use skep_warehouse::Table;
@@ -91,7 +92,7 @@ impl Session {
         let surveyor = Surveyor { job: &job, list: &list, load: transaction.id(), interrupter: &self.interrupter };
         let mut survey = surveyor.survey(files, streams)?;
         if complete::needs_checking(job.guess, inferred.as_ref(), had_columns) {
-            job.text.iter().try_for_each(|format| check_openings(&job, format, &columns, &survey))?;
+            job.text.iter().try_for_each(|format| self.check_openings(&job, format, &columns, &survey))?;
         }
 
         let (summary, segments, stamps, targets) = Default::default();
@@ -119,9 +120,22 @@ impl Session {
             None => self.stored_columns(job, files)?,
         };
         let shape = Shape::new(job, &columns, keys)?;
-        let nothing = skep_engine::Input::Columnar { files: Vec::new(), columns: columns.clone() };
-        let table = target::describe(job, root, self.plan_over(nothing, &shape, &[])?.columns(), shape.keys.len());
+        let nothing = || skep_engine::Input::Columnar { files: Vec::new(), columns: columns.clone() };
+        let written = match shape.picked(&columns).filter(|picked| !picked.is_empty()) {
+            Some(picked) => picked,
+            None => self.plan_over(nothing(), &shape, &[])?.columns().to_vec(),
+        };
+        let table = target::describe(job, root, &written, shape.keys.len());
         Ok((columns, shape, table))
+    }
+
+    fn check_openings(&self, job: &Convert, format: &TextFormat, columns: &[Column], survey: &Survey) -> Result<()> {
+        let files = survey.files.iter().map(|pending| (&pending.file.name, &pending.frontier));
+        let all = files.chain(survey.streams.iter().map(|(stream, frontier)| (&stream.name, frontier)));
+        let fresh = all.filter(|(_, frontier)| frontier.point.bytes == 0);
+        let fresh: Vec<_> = fresh.map(|(name, it)| Opening { name, bytes: &it.probe, format, columns }).collect();
+        let keep_quotes = job.keep_quotes;
+        on_threads(fresh.len(), self.settings.threads(), |index| fresh[index].check(keep_quotes)).map(drop)
     }
 
     /// The columns of all the ORC and Parquet files, and the keys of their `key=value` folders.
@@ -175,13 +189,4 @@ fn text_columns(job: &Convert, format: &TextFormat) -> Result<Vec<Column>> {
     }
     TextScan::new(Vec::new(), ReadOptions::new(format.clone(), columns.clone()))?;
     Ok(columns)
-}
-
-fn check_openings(job: &Convert, format: &TextFormat, columns: &[Column], survey: &Survey) -> Result<()> {
-    let files = survey.files.iter().map(|pending| (&pending.file.name, &pending.frontier));
-    let all = files.chain(survey.streams.iter().map(|(stream, frontier)| (&stream.name, frontier)));
-    let mut fresh = all.filter(|(_, frontier)| frontier.point.bytes == 0);
-    fresh.try_for_each(|(name, frontier)| {
-        Opening { name, bytes: &frontier.probe, format, columns }.check(job.keep_quotes)
-    })
 }

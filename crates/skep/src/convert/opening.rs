@@ -95,7 +95,7 @@ impl Opening<'_> {
             lines.len() == 2 && lines.iter().all(fits)
         };
         let Some(separator) = b";\t|,".iter().find(|&&separator| splits(separator)) else { return Ok(()) };
-        let (with_header, without) = (self.fields(header)?.len(), self.fields(skipped)?.len());
+        let (with_header, without) = (self.fields(header)?.count(), self.fields(skipped)?.count());
         let is_other = match &self.format.layout {
             Layout::Delimited(delimited) => !delimited.field.contains(separator),
             Layout::Csv(csv) => csv.separator != *separator,
@@ -123,7 +123,7 @@ impl Opening<'_> {
 
     /// Refuses a header that has the columns in another order, or shows that the fields are padded.
     fn check_names(&self, line: u64) -> Result<()> {
-        let Some(names) = self.fields(line - 1)?.into_iter().next() else { return Ok(()) };
+        let Some(names) = self.fields(line - 1)?.next() else { return Ok(()) };
         if self.format.header_lines > 0 && names.len() > 1 && names[1..].iter().all(|name| name.starts_with(' ')) {
             let help = "make the space part of the delimiter, as in --delimiter ', ' without --csv";
             return Err(self.refuse(line, "a space follows each separator, and would start every value", help));
@@ -145,10 +145,10 @@ impl Opening<'_> {
     fn check_quotes(&self, skipped: u64) -> Result<()> {
         let Layout::Delimited(delimited) = &self.format.layout else { return Ok(()) };
         let is_quoted = |field: &String| field.len() >= 2 && field.starts_with('"') && field.ends_with('"');
-        if !matches!(delimited.field.as_slice(), b"," | b";" | b"\t" | b"|") {
+        if !matches!(delimited.field.as_slice(), b"," | b";" | b"\t" | b"|") || !self.bytes.contains(&b'"') {
             return Ok(());
         }
-        match self.fields(skipped)?.into_iter().flatten().find(is_quoted) {
+        match self.fields(skipped)?.flatten().find(is_quoted) {
             None => Ok(()),
             Some(field) => Err(Error::invalid(format!(
                 "{}: the field {} is quoted as in CSV, and --delimiter alone knows no quotes\n\
@@ -160,14 +160,13 @@ impl Opening<'_> {
     }
 
     /// The fields of the lines after `skipped` that have one for each column.
-    fn fields(&self, skipped: u64) -> Result<Vec<Vec<String>>> {
+    fn fields(&self, skipped: u64) -> Result<impl Iterator<Item = Vec<String>>> {
         let columns = (0..self.columns.len()).map(|index| Column::new(format!("\0{index}"), HiveType::String));
-        let mut rows = Vec::new();
-        for batch in self.read(columns.collect(), skipped)?.rows {
+        let rows = |batch: RecordBatch| {
             let field = |row| move |array: &ArrayRef| array.as_string_view().value(row).to_owned();
-            rows.extend((0..batch.num_rows()).map(|row| batch.columns().iter().map(field(row)).collect()));
-        }
-        Ok(rows)
+            (0..batch.num_rows()).map(move |row| batch.columns().iter().map(field(row)).collect())
+        };
+        Ok(self.read(columns.collect(), skipped)?.rows.into_iter().flat_map(rows))
     }
 
     fn read(&self, columns: Vec<Column>, header_lines: u64) -> Result<Trial> {

@@ -36,6 +36,16 @@ impl Shape {
         Ok(Self { columns, folder_keys, keys, filter, order })
     }
 
+    /// The query's columns, if it has no expression and so only picks from `all`.
+    pub fn picked(&self, all: &[Column]) -> Option<Vec<Column>> {
+        if !self.folder_keys.is_empty() || self.filter.is_some() || self.order.is_some() {
+            return None;
+        }
+        let data = all.iter().filter(|column| self.keys.iter().all(|(key, _)| *key != column.name)).map(Some);
+        let keys = self.keys.iter().map(|(key, _)| all.iter().find(|column| column.name == *key));
+        data.chain(keys).map(Option::<&Column>::cloned).collect()
+    }
+
     /// The data columns, and then the partition columns. `folders` has the values of the folders' keys.
     pub fn query(&self, folders: &[(String, Option<String>)]) -> Result<Query> {
         let constant = |key: &String| {
@@ -49,7 +59,8 @@ impl Shape {
         let keys = || self.keys.iter().map(|(name, _)| name);
         let data = self.columns.iter().chain(&self.folder_keys).filter(|name| !keys().any(|key| key == *name));
         let selected: Vec<_> = data.chain(keys()).map(|name| quote_name(name)).collect();
-        let rows = format!("(SELECT *{computed} FROM (SELECT *{constants} FROM `{INPUT}`) `{INPUT}`) `{INPUT}`");
+        let added = [constants, computed].into_iter().filter(|more| !more.is_empty());
+        let rows = added.fold(quote_name(INPUT), |rows, more| format!("(SELECT *{more} FROM {rows}) `{INPUT}`"));
         let mut text = format!("SELECT {} FROM {rows}", selected.join(", "));
         if let Some(filter) = &self.filter {
             text += &format!(" WHERE {filter}");

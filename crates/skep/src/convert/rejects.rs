@@ -23,6 +23,8 @@ pub(super) struct Rejects {
 
 struct State {
     file: BufWriter<File>,
+    /// Room for one line of the file.
+    entry: Vec<u8>,
     count: u64,
     /// The first of each kind, and how many there are.
     kinds: BTreeMap<Fault, (Example, u64)>,
@@ -40,7 +42,8 @@ struct Example {
 
 impl Rejects {
     pub fn new(file: File, limit: MaxRejects) -> Self {
-        let state = State { file: BufWriter::new(file), count: 0, kinds: BTreeMap::new(), first: None, gave_up: false };
+        let file = BufWriter::with_capacity(128 << 10, file);
+        let state = State { file, entry: Vec::new(), count: 0, kinds: BTreeMap::new(), first: None, gave_up: false };
         Self { limit, state: Mutex::new(state) }
     }
 
@@ -81,7 +84,8 @@ impl Rejects {
 impl RejectSink for Rejects {
     fn reject(&self, &Reject { input, line, fault, reason, bytes }: &Reject<'_>) -> io::Result<()> {
         let state = &mut *self.state.lock();
-        let written = state.file.write_all(&entry(input, line, reason, bytes));
+        entry(input, line, reason, bytes, &mut state.entry);
+        let written = state.file.write_all(&state.entry);
         written.map_err(|error| io::Error::new(error.kind(), format!("cannot write the rejected lines: {error}")))?;
         let example = || Example { fault, line, message: format!("{input}:{line}: {reason}"), text: shown(bytes) };
         state.kinds.entry(fault).or_insert_with(|| (example(), 0)).1 += 1;
@@ -95,25 +99,24 @@ impl RejectSink for Rejects {
     }
 }
 
-/// A reject's line of JSON.
-fn entry(input: &str, line: u64, reason: &str, bytes: &[u8]) -> Vec<u8> {
-    let (mut out, text) =
-        (Vec::with_capacity(64 + input.len() + reason.len() + 2 * bytes.len()), String::from_utf8_lossy(bytes));
+/// Makes `out` a reject's line of JSON.
+fn entry(input: &str, line: u64, reason: &str, bytes: &[u8], out: &mut Vec<u8>) {
+    let text = str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
+    out.clear();
     out.extend(b"{\"file\":");
-    print::json_string(input.as_bytes(), &mut out);
+    print::json_string(input.as_bytes(), out);
     out.extend(b",\"line\":");
-    print::zero_padded(line, 1, &mut out);
+    print::zero_padded(line, 1, out);
     for (key, value) in [(",\"reason\":", reason), (",\"text\":", &text)] {
         out.extend(key.as_bytes());
-        print::json_string(value.as_bytes(), &mut out);
+        print::json_string(value.as_bytes(), out);
     }
     if matches!(text, Cow::Owned(_)) {
         out.extend(b",\"base64\":\"");
-        print::base64(bytes, &mut out);
+        print::base64(bytes, out);
         out.push(b'"');
     }
     out.extend(b"}\n");
-    out
 }
 
 /// The start of a line, with what a terminal would act on spelt out.
