@@ -8,7 +8,9 @@ use skep_codec::snappy;
 use super::Compression;
 use super::thrift::write_struct;
 
-const ZSTD_LEVEL: i32 = 3;
+/// Values that are encoded already gain only a few percent from higher levels, which take half as long again.
+const ZSTD_LEVEL: i32 = 2;
+const GZIP_LEVEL: i32 = 1;
 
 /// Sizes have 31 bits, and compression can add to them.
 const LARGEST_BODY: usize = 3 << 29;
@@ -131,7 +133,8 @@ impl Scratch {
             Compression::None => return Ok(body),
             Compression::Snappy => compress_snappy(body, shape, compressed),
             Compression::Gzip => {
-                let context = gzip.get_or_insert_default();
+                let level = libdeflater::CompressionLvl::new(GZIP_LEVEL).unwrap_or_default();
+                let context = gzip.get_or_insert_with(|| libdeflater::Compressor::new(level));
                 compressed.resize(context.gzip_compress_bound(body.len()), 0);
                 let length = context.gzip_compress(body, compressed).map_err(io::Error::other)?;
                 compressed.truncate(length);
