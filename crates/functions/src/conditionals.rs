@@ -75,12 +75,14 @@ fn extreme(call: &Call, greatest: bool) -> Result<Scalar> {
         joined.ok_or_else(|| call.wrong_type(index, "a primitive value that compares with the others"))
     })?;
     let common = if common == HiveType::Void { HiveType::Double } else { common };
+    let has_one_width = choose(&common, 1).is_some();
     let beats = if greatest { cmp::gt } else { cmp::lt };
     Ok(Scalar::new(vec![common.clone(); count], common, move |arguments, rows| {
         let mut best = arguments[0].to_rows(rows)?;
         for argument in &arguments[1..] {
             let next = argument.to_rows(rows)?;
-            best = zip(&beats(&next, &best)?, &next, &best)?;
+            let wins = beats(&next, &best)?;
+            best = if has_one_width { overlay(&best, wins.values(), &next)? } else { zip(&wins, &next, &best)? };
         }
         match any_null(arguments, rows) {
             Some(nulls) => Ok(nullif(&best, &BooleanArray::new(!nulls.inner(), None))?),

@@ -10,7 +10,7 @@ use skep_text::Charset;
 use skep_types::{HiveType, parse};
 
 use crate::function::Builtin;
-use crate::kernel::{Binary, Inputs, Joined, Pieces, Text};
+use crate::kernel::{Binary, Inputs, Pieces, Text};
 use crate::{Call, Error, Result, Scalar};
 
 pub(crate) static FUNCTIONS: &[Builtin] = &[
@@ -28,7 +28,13 @@ pub(crate) const LOWER_HEX: &[u8; 16] = b"0123456789abcdef";
 pub(crate) const UPPER_HEX: &[u8; 16] = b"0123456789ABCDEF";
 
 pub(crate) fn push_hex(bytes: &[u8], digits: &[u8; 16], out: &mut String) {
-    out.extend(bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]).map(|half| char::from(digits[usize::from(half)])));
+    for chunk in bytes.chunks(32) {
+        let mut text = [[0; 2]; 32];
+        for (pair, byte) in text.iter_mut().zip(chunk) {
+            *pair = [digits[usize::from(byte >> 4)], digits[usize::from(byte & 15)]];
+        }
+        out.push_str(str::from_utf8(text[..chunk.len()].as_flattened()).unwrap_or_default());
+    }
 }
 
 /// The byte that one or two hexadecimal digits stand for.
@@ -58,7 +64,7 @@ fn hex(call: &Call) -> Result<Scalar> {
             call.map_text::<i64>(|value, out| write!(out, "{value:X}").ok().map(|()| out.as_str()))
         }
         _ => Ok(Scalar::of_column(Text::parameters(call)?.remove(0), HiveType::String, |texts| {
-            Ok(Joined::of(&Pieces::new(texts.as_string_view()))?.in_hex()?.finish(texts.nulls().cloned()))
+            Pieces::new(texts.as_string_view()).in_hex()
         })),
     }
 }

@@ -12,6 +12,7 @@
 
 mod arguments;
 mod columns;
+mod days;
 mod inputs;
 mod joined;
 mod maps;
@@ -85,13 +86,6 @@ impl Scalar {
     pub fn memoized(self) -> Self {
         let kernel = self.kernel;
         Self::new(self.parameters, self.returns, move |arguments, rows| memo::evaluate(&*kernel, arguments, rows))
-    }
-
-    /// Computes each day between a batch's first and last once, where those are few. The first argument is a DATE,
-    /// NULL gives NULL, and no day may fail.
-    pub(crate) fn tabulated(self) -> Self {
-        let kernel = self.kernel;
-        Self::new(self.parameters, self.returns, move |arguments, rows| memo::by_day(&*kernel, arguments, rows))
     }
 }
 

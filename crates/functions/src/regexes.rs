@@ -17,6 +17,7 @@ use crate::kernel::{BLOCK, Cuts, Inputs, Piece, Text, TextBuilder, Tiles, check_
 use crate::{Call, Error, Result, Scalar};
 use pattern::{Pattern, Patterns};
 pub use picks::{split_item, str_to_map_value};
+pub(crate) use replace::replacing_text;
 use simple::Simple;
 use tiled::Matcher;
 
@@ -110,7 +111,7 @@ fn regexp_replace(call: &Call) -> Result<Scalar> {
     let is_plain = |replacement: &str| !replacement.contains(['$', '\\']);
     let constant = call.constant_text(2).filter(|text| is_plain(text)).map(str::to_owned);
     let plain = constant.as_ref().map(|text| format!("{text}{:BLOCK$}", ""));
-    let simple = patterns.for_tiles().filter(|simple| !simple.may_be_empty);
+    let simple = patterns.for_tiles();
     let scalar = call.build_text::<(Piece, Text, Text)>(move |(text, regex, replacement), out| {
         let replacement = match &plain {
             Some(padded) => Replacement::Plain(Piece::from(padded.as_str()).part(0..replacement.len())),
@@ -119,8 +120,8 @@ fn regexp_replace(call: &Call) -> Result<Scalar> {
         };
         patterns.with(regex, |pattern| replace(pattern, text, replacement, out))
     })?;
-    Ok(match simple.zip(constant.filter(|text| text.len() <= replace::LONGEST)) {
-        Some((simple, text)) => scalar.memoized().tiled(move |tiles| replace::in_tiles(&simple, &text, tiles)),
+    Ok(match simple.zip(constant) {
+        Some((simple, text)) => replace::tiled(scalar.memoized(), simple, text),
         None => scalar.memoized(),
     })
 }

@@ -8,7 +8,7 @@ use skep_simd::widely;
 pub(crate) const INLINE: usize = 12;
 
 /// The bytes that must follow the last string for [`end_to_end`].
-pub const SLACK: usize = 16;
+const SLACK: usize = 16;
 
 /// The low and the high word of each view.
 #[inline(always)]
@@ -57,14 +57,16 @@ pub unsafe fn strings(views: Vec<u128>, buffers: Vec<Buffer>, nulls: Option<Null
     strings
 }
 
-/// The strings that lie in `bytes` from each of `offsets` to the next. [`SLACK`] more bytes follow the last.
+/// The strings that lie in `bytes` from each of `offsets` to the next. Sixteen more bytes follow the last.
 ///
 /// # Safety
 /// The offsets do not fall, stay below 2^31, and have UTF-8 between each two.
 pub unsafe fn end_to_end(mut bytes: Vec<u8>, offsets: &[u32], nulls: Option<NullBuffer>) -> StringViewArray {
     let (starts, ends) = (&offsets[..offsets.len() - 1], &offsets[1..]);
     let heads = &bytes[..];
-    let head = move |&start: &u32| u128::from_le_bytes(*heads[start as usize..].first_chunk().expect("slack follows"));
+    assert!(offsets[starts.len()] as usize + SLACK <= heads.len());
+    // SAFETY: no offset lies past the last, which the slack follows.
+    let head = move |&start: &u32| unsafe { heads.as_ptr().add(start as usize).cast::<u128>().read_unaligned() };
     let mut views = skep_simd::map(starts.iter(), head);
     update(&mut views, starts.iter().zip(ends), |head, (&start, &end)| {
         view(head, (end - start).into(), u64::from(start) << 32)

@@ -140,14 +140,19 @@ pub(super) fn choose(branches: Vec<(Expr, Typed)>, otherwise: Typed) -> Result<T
     Ok(Typed::new(expr, ty))
 }
 
-/// Whether `expr` only reads, compares and widens values.
+/// Whether `expr` only reads, compares and widens values, or does arithmetic that is quick and cannot overflow.
 fn is_trivial(expr: &Expr) -> bool {
     let takes_work = |part: &Expr| {
         Ok(match part {
             Expr::Column(_) | Expr::Literal(..) | Expr::IsNull(_) | Expr::IsNotNull(_) | Expr::Not(_) => false,
             Expr::BinaryExpr(terms) => terms.op.is_numerical_operators(),
             Expr::InList(_) => false,
-            Expr::ScalarFunction(call) => !matches!(call.name(), CHOICE | "cast_as_bigint" | "cast_as_double"),
+            Expr::ScalarFunction(call) => match (call.name(), HiveScalar::return_type_of(part)) {
+                (CHOICE | "cast_as_bigint" | "cast_as_double", _) => false,
+                ("+" | "-" | "*" | "/", Some(HiveType::Double)) => false,
+                ("%" | "pmod", Some(HiveType::Int | HiveType::BigInt)) => false,
+                _ => true,
+            },
             _ => true,
         })
     };

@@ -1,5 +1,6 @@
 //! Reads parts of arrays, maps and structs.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -8,11 +9,12 @@ use arrow::array::{
     make_comparator,
 };
 use arrow::buffer::{BooleanBuffer, NullBuffer};
+use arrow::compute::kernels::cmp;
 use arrow::compute::{SortOptions, take};
 use arrow::datatypes::Int32Type;
 use skep_dictionary::{INLINE_BYTES, view_len};
 use skep_types::HiveType;
-use skep_types::columns::compute;
+use skep_types::columns::{compute, pack};
 
 use super::{Lists, items, with_nulls};
 use crate::kernel::Inputs;
@@ -65,7 +67,12 @@ impl<'a> Collections<'a> {
         let compare = make_comparator(self.keys, wanted.array(), SortOptions::default())?;
         let (texts, nulls) =
             (self.keys.as_string_view_opt().zip(wanted.array().as_string_view_opt()), wanted.array().nulls());
+        let equal = self.equal_to_constant(wanted)?;
         Ok((0..rows).map(move |row| {
+            if let Some(equal) = &equal {
+                let (items, skipped) = (self.items(row)?, self.offsets[0] as usize);
+                return first_set(equal, items.start - skipped..items.end - skipped).map(|item| item + skipped);
+            }
             let index = Some(wanted.index(row)).filter(|&index| nulls.is_none_or(|nulls| nulls.is_valid(index)))?;
             self.items(row)?.find(|&item| match texts {
                 Some((keys, wanted)) => same_text(keys, item, wanted, index) && keys.is_valid(item),
@@ -74,12 +81,39 @@ impl<'a> Collections<'a> {
         }))
     }
 
+    /// If `wanted` is a primitive constant, a bit for each key of all the rows that equals it, and then a word more.
+    fn equal_to_constant(&self, wanted: &Value) -> Result<Option<Vec<u8>>> {
+        let wanted = match wanted {
+            Value::Constant(wanted) if !wanted.data_type().is_nested() => arrow::array::Scalar::new(wanted),
+            _ => return Ok(None),
+        };
+        let (first, last) = (self.offsets[0] as usize, self.offsets[self.offsets.len() - 1] as usize);
+        let (equal, nulls) = cmp::eq(&self.keys.slice(first, last - first), &wanted)?.into_parts();
+        let equal = nulls.map_or_else(|| equal.clone(), |nulls| nulls.inner() & &equal);
+        Ok(Some([equal.sliced().as_slice(), &[0; 8]].concat()))
+    }
+
     #[expect(clippy::cast_possible_truncation, reason = "the items of lists are numbered in 32 bits")]
     fn take(&self, items: impl ExactSizeIterator<Item = Option<usize>>) -> Result<ArrayRef> {
         let items: Vec<_> = items.map(|item| item.map_or(-1, |item| item as i32)).collect();
         let found = NullBuffer::new(BooleanBuffer::collect_bool(items.len(), |row| items[row] >= 0));
         let nulls = Some(found).filter(|found| found.null_count() > 0);
         Ok(take(self.values, &Int32Array::new(items.iter().map(|&item| item.max(0)).collect(), nulls), None)?)
+    }
+}
+
+/// The first of `places` whose bit is set. A short list takes one step, and no branch on where that lies.
+#[inline(always)]
+fn first_set(bits: &[u8], places: Range<usize>) -> Option<usize> {
+    const STEP: usize = 56;
+    let mut at = places.start;
+    loop {
+        let word = u64::from_le_bytes(*bits[at / 8..].first_chunk()?) >> (at % 8);
+        let found = at + (word | 1 << STEP).trailing_zeros() as usize;
+        if places.end <= at + STEP || found < at + STEP {
+            return select_unpredictable(found < places.end, Some(found), None);
+        }
+        at += STEP;
     }
 }
 
@@ -149,8 +183,8 @@ pub(super) fn array_contains(call: &Call) -> Result<Scalar> {
     let item = key_type(call, item)?;
     Ok(Scalar::new(vec![HiveType::array(item.clone()), item], HiveType::Boolean, |arguments, rows| {
         let arrays = Collections::new(&arguments[0]);
-        let found = arrays.find(&arguments[1], rows)?.map(|item| item.is_some()).collect();
-        Ok(Arc::new(BooleanArray::new(found, None)))
+        let found: Vec<u8> = arrays.find(&arguments[1], rows)?.map(|item| item.is_some().into()).collect();
+        Ok(Arc::new(BooleanArray::new(pack(&found), None)))
     }))
 }
 

@@ -64,29 +64,31 @@ impl Joined {
     }
 
     /// A copy of one column.
-    pub fn of(texts: &Pieces) -> Result<Self> {
+    pub(super) fn of(texts: &Pieces) -> Result<Self> {
         Self::of_parts(&[Part::new(texts, "")], texts.len())
     }
 
     fn of_parts(parts: &[Part], rows: usize) -> Result<Self> {
+        assert!(parts.iter().all(|part| part.views.len() == rows));
         let total = parts.iter().map(|part| part.texts.bytes + rows * part.suffix_len).sum();
         check_batch(total)?;
         let (mut bytes, mut offsets) = (vec![0; total + SLACK], vec![0; rows + 1]);
         let write = match parts.iter().map(|part| part.texts.longest).max() {
-            Some(..=16) => write::<16>,
-            Some(..=32) => write::<32>,
-            _ => write::<REACH>,
+            Some(..=16) => write_short::<16>,
+            Some(..=32) => write_short::<32>,
+            Some(..=REACH) => write_short::<REACH>,
+            _ => write_long,
         };
-        write(parts, &mut bytes, &mut offsets[1..]);
+        // SAFETY: there is room for all the strings and the slack, and the block suits the longest.
+        unsafe { write(parts, &mut bytes, &mut offsets[1..]) };
         Ok(Self { bytes, offsets })
     }
 
-    /// Each string filled up to `width` with `filler`, if that and all strings are ASCII, and none is longer.
-    pub fn padded(texts: &Pieces, width: usize, filler: u8, on_left: bool) -> Option<Self> {
+    /// As [`Pieces::padded`], which has checked the strings and the filler.
+    pub(super) fn padded(texts: &Pieces, width: usize, filler: u8, on_left: bool) -> Option<Self> {
         const BLOCK: usize = 32;
         let (step, rows) = (u32::try_from(width).ok()?, u32::try_from(texts.len()).ok()?);
-        let fits = (texts.longest..=BLOCK).contains(&width) && check_batch(texts.len() * width).is_ok();
-        if !(fits && filler.is_ascii() && texts.is_ascii()) {
+        if width > BLOCK || check_batch(texts.len() * width).is_err() {
             return None;
         }
         let (mut bytes, starts) = (vec![0; texts.len() * width + SLACK], Starts::new(texts));
@@ -110,14 +112,9 @@ impl Joined {
     }
 
     /// Each byte as two hexadecimal digits.
-    pub fn in_hex(&self) -> Result<Self> {
+    pub(super) fn in_hex(&self) -> Result<Self> {
         check_batch(2 * self.bytes.len())?;
-        let pairs = skep_simd::map(self.bytes.iter(), |&byte| {
-            let halves = u16::from(byte >> 4) | u16::from(byte & 15) << 8;
-            let letters = (halves + 0x0606) >> 4 & 0x0101;
-            (halves + 0x3030 + letters * u16::from(b'A' - b'9' - 1)).to_le_bytes()
-        });
-        Ok(Self { bytes: pairs.into_flattened(), offsets: skep_simd::map(self.offsets.iter(), |offset| 2 * offset) })
+        Ok(Self { bytes: hex_digits(&self.bytes), offsets: skep_simd::map(self.offsets.iter(), |offset| 2 * offset) })
     }
 
     pub fn finish(self, nulls: Option<NullBuffer>) -> ArrayRef {
@@ -126,24 +123,34 @@ impl Joined {
     }
 }
 
-/// What a block has beyond its string is overwritten by the next.
+pub(super) fn hex_digits(bytes: &[u8]) -> Vec<u8> {
+    let pairs = skep_simd::map(bytes.iter(), |&byte| {
+        let halves = u16::from(byte >> 4) | u16::from(byte & 15) << 8;
+        let letters = (halves + 0x0606) >> 4 & 0x0101;
+        (halves + 0x3030 + letters * u16::from(b'A' - b'9' - 1)).to_le_bytes()
+    });
+    pairs.into_flattened()
+}
+
+/// Copies a block for each string. What it has beyond the string is overwritten by the next.
+///
+/// # Safety
+/// No string is longer than `N`, each part has a row for each of `ends`, and `bytes` has room for all and [`SLACK`].
 #[expect(clippy::cast_possible_truncation, reason = "a batch has less than 2 GB")]
-fn write<const N: usize>(parts: &[Part], bytes: &mut [u8], ends: &mut [u32]) {
+unsafe fn write_short<const N: usize>(parts: &[Part], bytes: &mut [u8], ends: &mut [u32]) {
     widely(
         #[inline(always)]
         move || {
             let mut at = 0;
             for (row, end) in ends.iter_mut().enumerate() {
                 for part in parts {
-                    let len = view_len(part.views[row]);
-                    if len <= N {
-                        let slot = &mut bytes[at..at + N + SHORT];
-                        slot[..N].copy_from_slice(part.starts.block::<N>(row));
-                        slot[len..][..SHORT].copy_from_slice(&part.suffix);
-                    } else {
-                        write_long(part, row, &mut bytes[at..]);
+                    // SAFETY: the caller says so. The checks would double the time.
+                    unsafe {
+                        let len = view_len(*part.views.get_unchecked(row));
+                        bytes.get_unchecked_mut(at..at + N).copy_from_slice(part.starts.block::<N>(row));
+                        bytes.get_unchecked_mut(at + len..at + len + SHORT).copy_from_slice(&part.suffix);
+                        at += len + part.suffix_len;
                     }
-                    at += len + part.suffix_len;
                 }
                 *end = at as u32;
             }
@@ -151,9 +158,16 @@ fn write<const N: usize>(parts: &[Part], bytes: &mut [u8], ends: &mut [u32]) {
     );
 }
 
-#[cold]
-fn write_long(part: &Part, row: usize, out: &mut [u8]) {
-    let text = part.texts.array.value(row);
-    out[..text.len()].copy_from_slice(text.as_bytes());
-    out[text.len()..][..SHORT].copy_from_slice(&part.suffix);
+#[expect(clippy::cast_possible_truncation, reason = "a batch has less than 2 GB")]
+fn write_long(parts: &[Part], bytes: &mut [u8], ends: &mut [u32]) {
+    let mut at = 0;
+    for (row, end) in ends.iter_mut().enumerate() {
+        for part in parts {
+            let text = part.texts.array.value(row);
+            bytes[at..][..text.len()].copy_from_slice(text.as_bytes());
+            bytes[at + text.len()..][..SHORT].copy_from_slice(&part.suffix);
+            at += text.len() + part.suffix_len;
+        }
+        *end = at as u32;
+    }
 }

@@ -4,9 +4,8 @@
 //! dictionary all point at the same bytes.
 
 use std::hash::Hash;
-use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, Date32Array, UInt32Array};
+use arrow::array::{Array, ArrayRef, AsArray, UInt32Array};
 use arrow::compute::take;
 use arrow::datatypes::{DataType, Date32Type, Decimal128Type, Int32Type, Int64Type};
 use foldhash::{HashMap, HashMapExt};
@@ -29,26 +28,6 @@ pub(super) fn evaluate(kernel: &dyn Kernel, arguments: &[Value], rows: usize) ->
         return Ok(take(&kernel.evaluate(&arguments, count)?, &UInt32Array::from(ids), None)?);
     }
     kernel.evaluate(arguments, rows)
-}
-
-/// Days lie close together, and then need no hashing.
-pub(super) fn by_day(kernel: &dyn Kernel, arguments: &[Value], rows: usize) -> Result<ArrayRef> {
-    if let [Value::Rows(days), others @ ..] = arguments
-        && others.iter().all(|other| matches!(other, Value::Constant(_)))
-        && let days = days.as_primitive::<Date32Type>()
-        && let (least, greatest) = bounds(days.values())
-        && (greatest.abs_diff(least) as usize) < rows / 3
-    {
-        let range: ArrayRef = Arc::new(Date32Array::from(Vec::from_iter(least..=greatest)));
-        let answers = kernel.evaluate(&[&[Value::Rows(Arc::clone(&range))], others].concat(), range.len())?;
-        let ids = skep_simd::map(days.values().iter(), move |day| day.abs_diff(least));
-        return Ok(take(&answers, &UInt32Array::new(ids.into(), days.nulls().cloned()), None)?);
-    }
-    kernel.evaluate(arguments, rows)
-}
-
-fn bounds(days: &[i32]) -> (i32, i32) {
-    skep_simd::widely(|| days.iter().fold((i32::MAX, i32::MIN), |(low, high), &day| (day.min(low), day.max(high))))
 }
 
 struct Distinct {

@@ -10,8 +10,9 @@ use skep_dictionary::{INLINE_BYTES, view_len};
 use skep_simd::widely;
 use skep_types::views::{len_of, strings, update, view, words};
 
+use super::joined::hex_digits;
 use super::starts::Starts;
-use super::{Joined, Piece};
+use super::{Joined, Piece, check_batch};
 use crate::{Result, Scalar, Value};
 
 impl Scalar {
@@ -116,6 +117,50 @@ impl<'a> Pieces<'a> {
             // SAFETY: each view holds or names a part of an ASCII string of the column.
             unsafe { self.with_views(views, self.array.nulls().cloned()) }
         })
+    }
+
+    /// Each string filled up to `width` with `filler`, if that and all strings are ASCII, and none is longer.
+    pub fn padded(&self, width: usize, filler: u8, on_left: bool) -> Option<ArrayRef> {
+        if self.longest > width || !filler.is_ascii() || !self.is_ascii() {
+            return None;
+        }
+        if width > INLINE_BYTES {
+            return Some(Joined::padded(self, width, filler, on_left)?.finish(self.array.nulls().cloned()));
+        }
+        let (mut views, fillers, width) = (vec![0; self.len()], u64::from_le_bytes([filler; 8]), width as u64);
+        update(
+            &mut views,
+            words(self.array.views()).iter(),
+            #[inline(always)]
+            move |_, &[low, high]| {
+                // As its difference from the filler, the text has zeros wherever that is wanted.
+                let [low, high] = view([(low >> 32 | high << 32) ^ fillers, high >> 32 ^ fillers], len_of(low), 0);
+                let (text, moved) =
+                    ([low >> 32 | high << 32, high >> 32], if on_left { width - len_of(low) } else { 0 });
+                let ([first, last], bits) = (if moved < 8 { text } else { [0, text[0]] }, moved % 8 * 8);
+                view([first << bits ^ fillers, (last << bits | first >> 1 >> (63 - bits)) ^ fillers], width, 0)
+            },
+        );
+        // SAFETY: each view holds ASCII.
+        Some(Arc::new(unsafe { strings(views, Vec::new(), self.array.nulls().cloned()) }))
+    }
+
+    /// Each byte as two hexadecimal digits.
+    pub fn in_hex(&self) -> Result<ArrayRef> {
+        const SLOT: usize = 16;
+        let nulls = self.array.nulls().cloned();
+        if self.longest > SLOT || check_batch(2 * SLOT * self.len()).is_err() {
+            return Ok(Joined::of(self)?.in_hex()?.finish(nulls));
+        }
+        // Short strings are not worth closing up.
+        let digits = hex_digits(skep_simd::map(Starts::new(self).blocks::<SLOT>(0), |block| *block).as_flattened());
+        let slots = digits.as_chunks::<SLOT>().0.as_chunks().0.iter();
+        let mut views = skep_simd::map(slots, |&[head, _]| u128::from_le_bytes(head));
+        update(&mut views, words(self.array.views()).iter().enumerate(), |head, (row, &[low, _])| {
+            view(head, 2 * len_of(low), ((2 * SLOT * row) as u64) << 32)
+        });
+        // SAFETY: each view holds or names the start of its slot of digits.
+        Ok(Arc::new(unsafe { strings(views, vec![digits.into()], nulls) }))
     }
 
     /// A column of other views into the same buffers.

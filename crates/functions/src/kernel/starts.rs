@@ -69,9 +69,15 @@ impl<'a> Starts<'a> {
         self.addresses[first_row..].iter().map(|address| unsafe { &*address.cast() })
     }
 
+    /// One of the [blocks](Self::blocks).
+    ///
+    /// # Safety
+    /// The column has the row.
     #[inline(always)]
-    pub fn block<const N: usize>(&self, row: usize) -> &[u8; N] {
-        self.blocks(row).next().expect("the column has the row")
+    pub unsafe fn block<const N: usize>(&self, row: usize) -> &[u8; N] {
+        const { assert!(N <= REACH) };
+        // SAFETY: as for `blocks`.
+        unsafe { &*self.addresses.get_unchecked(row).cast() }
     }
 }
 

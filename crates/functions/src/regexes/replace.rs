@@ -3,22 +3,37 @@
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef};
+use regex_syntax::hir::Hir;
 use skep_dictionary::padded;
 use skep_simd::widely;
 use skep_types::views::end_to_end;
 
 use super::simple::Simple;
 use super::tiled::Matcher;
-use crate::Result;
 use crate::kernel::tile::{Bits, Tile, WIDTH, each};
 use crate::kernel::{Tiles, check_batch};
+use crate::{Result, Scalar};
 
 /// The longest replacement.
-pub(super) const LONGEST: usize = 16;
+const LONGEST: usize = 16;
 
-/// No match of `pattern` is empty.
-pub(super) fn in_tiles(pattern: &Simple, replacement: &str, tiles: &mut Tiles) -> Result<ArrayRef> {
-    assert!(replacement.len() <= LONGEST);
+/// Puts tiles in front of `plain`, which replaces each `old` in its first argument by `new`.
+pub(crate) fn replacing_text(plain: Scalar, old: &str, new: &str) -> Scalar {
+    match Simple::new(&Hir::literal(old.as_bytes())).filter(Simple::suits_tiles) {
+        Some(pattern) => tiled(plain, Arc::new(pattern), new.to_owned()),
+        None => plain,
+    }
+}
+
+/// As [`replacing_text`], for a pattern that suits tiles.
+pub(super) fn tiled(plain: Scalar, pattern: Arc<Simple>, replacement: String) -> Scalar {
+    if pattern.may_be_empty || replacement.len() > LONGEST {
+        return plain;
+    }
+    plain.tiled(move |tiles| in_tiles(&pattern, &replacement, tiles))
+}
+
+fn in_tiles(pattern: &Simple, replacement: &str, tiles: &mut Tiles) -> Result<ArrayRef> {
     let (texts, mut matcher) = (tiles.texts, Matcher::new(pattern));
     let (mut bytes, mut offsets) = (Vec::with_capacity(texts.bytes + 2 * WIDTH), vec![0; texts.len() + 1]);
     let mut total = 0;

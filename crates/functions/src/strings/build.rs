@@ -169,9 +169,7 @@ fn pad(call: &Call, left: bool) -> Result<Scalar> {
     let (Some(length), Some(&[byte])) = (length, call.constant_text(2).map(str::as_bytes)) else {
         return Ok(plain);
     };
-    Ok(plain.or_quickly(move |texts, _| {
-        Ok(Joined::padded(texts, length, byte, left).map(|padded| padded.finish(texts.array.nulls().cloned())))
-    }))
+    Ok(plain.or_quickly(move |texts, _| Ok(texts.padded(length, byte, left))))
 }
 
 pub(super) fn repeat(call: &Call) -> Result<Scalar> {
@@ -211,7 +209,10 @@ pub(super) fn replace(call: &Call) -> Result<Scalar> {
         out.push_str(&text[copied..]);
         Ok(Some(out))
     })?;
-    Ok(scalar.memoized())
+    Ok(match call.constant_text(1).zip(call.constant_text(2)) {
+        Some((old, new)) => crate::regexes::replacing_text(scalar.memoized(), old, new),
+        None => scalar.memoized(),
+    })
 }
 
 pub(super) fn translate(call: &Call) -> Result<Scalar> {

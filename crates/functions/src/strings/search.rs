@@ -12,28 +12,33 @@ use crate::kernel::{Inputs, Needle, Piece, Text, TextBuilder, columns};
 use crate::{Call, Result, Scalar};
 
 pub(super) fn instr(call: &Call) -> Result<Scalar> {
-    if let Some(part) = call.constant_text(1) {
-        let (needle, part) = (Needle::new(part.as_bytes()), part.to_owned());
-        let plain = call.map::<(Piece, Text), i32>(move |(text, _)| {
-            needle.find(text, 0).map_or(0, |at| text.part(0..at).char_count() + 1).try_into().ok()
-        })?;
-        if !(1..WIDTH).contains(&part.len()) {
-            return Ok(plain);
-        }
-        return Ok(plain.tiled(move |tiles| {
-            Ok(tiles.positions(|tile| {
-                let (starts, ascii) = (tile.whole_starts_of(part.as_bytes()), tile.any_of(&[0..=0x7f]));
-                tile.keep(|row, _| starts[row] == 0 || !ascii[row] & before(first(starts[row])) == 0);
-                each(|row| first(starts[row]))
-            }))
-        }));
+    let Some(part) = call.constant_text(1) else {
+        return call.map::<(Text, Text), i32>(|(text, part)| position(text, text.find(part)));
+    };
+    let needle = Needle::new(part.as_bytes());
+    let plain = call.map::<(Piece, Text), i32>(move |(text, _)| {
+        needle.find(text, 0).map_or(0, |at| text.part(0..at).char_count() + 1).try_into().ok()
+    })?;
+    if !(1..WIDTH).contains(&part.len()) {
+        return Ok(plain);
     }
-    call.map::<(Text, Text), i32>(|(text, part)| position(text, text.find(part)))
+    let part = part.to_owned();
+    Ok(plain.tiled(move |tiles| {
+        Ok(tiles.positions(|tile| {
+            let (starts, ascii) = (tile.whole_starts_of(part.as_bytes()), tile.any_of(&[0..=0x7f]));
+            tile.keep(|row, _| starts[row] == 0 || !ascii[row] & before(first(starts[row])) == 0);
+            each(|row| first(starts[row]))
+        }))
+    }))
 }
 
 pub(super) fn locate(call: &Call) -> Result<Scalar> {
     if call.arity(2..=3)? == 2 {
-        return call.map::<(Text, Text), i32>(|(part, text)| position(text, text.find(part)));
+        let (parameters, swapped) = (<(Text, Text)>::parameters(call)?, [1, 0].map(|at| call.arguments[at].clone()));
+        let instr = instr(&Call { arguments: &swapped, ..*call })?.kernel;
+        return Ok(Scalar::new(parameters, HiveType::Int, move |arguments, rows| {
+            instr.evaluate(&[arguments[1].clone(), arguments[0].clone()], rows)
+        }));
     }
     call.map::<(Text, Text, Option<i32>), i32>(|(part, text, start)| {
         let skipped = start.and_then(|start| usize::try_from(start).ok()?.checked_sub(1));

@@ -13,7 +13,7 @@ use proptest::option::weighted;
 use proptest::prelude::*;
 use proptest::sample::select;
 use skep_functions::{Argument, Comparison, Registry, Value, compare_with, split_item, str_to_map_value};
-use skep_types::HiveType;
+use skep_types::{HiveType, Mode};
 
 use crate::regexes::PARTS;
 use crate::support::{call, call_typed, context, seeded, strings};
@@ -63,7 +63,7 @@ fn check(name: &str, column: &Typed, constants: &[Typed]) {
     }
 }
 
-const WORDS: &[&str] = &["[abZ, ]{0,12}", "[abZ, ]{10,32}", "[abZ,]{28,66}", r"[abZ,ß数\x00]{0,20}"];
+const WORDS: &[&str] = &["[abZ, ]{0,9}", "[abZ, ]{0,16}", "[abZ, ]{10,32}", "[abZ,]{28,66}", r"[abZ,ß数\x00]{0,20}"];
 
 proptest! {
     #![proptest_config(ProptestConfig { cases: 64, ..seeded() })]
@@ -75,10 +75,14 @@ proptest! {
         }
         check("substr", &column, &[int(start)]);
         check("substr", &column, &[int(start), int(count)]);
+        for (name, width) in [("lpad", 12), ("rpad", 12), ("lpad", 9), ("lpad", 32)] {
+            check(name, &column, &[int(width), text("a")]);
+        }
         check("lpad", &column, &[int(count), text("0")]);
         check("rpad", &column, &[int(count), text(" ")]);
         check("translate", &column, &[text("ab\0a"), text("b\0_!")]);
         check("instr", &column, &[text(&part)]);
+        check("replace", &column, &[text(&part), text("é")]);
         check("substring_index", &column, &[text(&part), int(start / 3)]);
     }
 
@@ -97,6 +101,13 @@ proptest! {
             let trimmed = call(name, &[Value::Rows(column.clone())]);
             prop_assert_eq!(trimmed.as_string_view(), &expected);
         }
+    }
+
+    #[test]
+    fn hex((_, column) in texts(WORDS)) {
+        let digits = |text: &str| text.bytes().map(|byte| format!("{byte:02X}")).collect::<String>();
+        let expected: StringViewArray = column.as_string_view().iter().map(|text| text.map(digits)).collect();
+        prop_assert_eq!(call("hex", &[Value::Rows(column)]).as_string_view().clone(), expected);
     }
 
     #[test]
@@ -174,8 +185,24 @@ proptest! {
     }
 
     #[test]
+    fn a_table_of_days_serves_only_the_batches_that_it_covers(batches in vec((0..40, 1..12, -2..2), 1..8)) {
+        let unknown = [HiveType::Date, HiveType::Int].map(|ty| Argument { ty, constant: None });
+        let kernel = Registry::default().find("add_months").unwrap().bind_scalar(&unknown, &context()).unwrap().kernel;
+        for (first, count, months) in batches {
+            let days = Value::Rows(Arc::new(Date32Array::from_iter_values((0..60).map(|row| first + row % count))));
+            let with = |months| kernel.evaluate(&[days.clone(), months], 60).unwrap();
+            let each_row = Value::Rows(Arc::new(Int32Array::from_value(months, 60)));
+            prop_assert_eq!(&with(Value::Constant(int(months).1)), &with(each_row));
+        }
+    }
+
+    #[test]
     fn times(column in texts(&["20[0-9]{2}-[01][0-9]-[0-3][0-9] [012][0-9]:[0-6][0-9]:[0-6][0-9]x?"]), seconds in vec(any::<Option<i32>>(), 1..9)) {
         check("unix_timestamp", &column, &[text("yyyy-MM-dd HH:mm:ss")]);
+        let times = skep_types::cast(&column.1, &HiveType::String, &HiveType::Timestamp, Mode::Explicit).unwrap();
+        for name in ["from_utc_timestamp", "to_utc_timestamp"] {
+            check(name, &(HiveType::Timestamp, times.clone()), &[text("Europe/Paris")]);
+        }
         check("date_format", &column, &[text("yyyy/MM/dd HH")]);
         let column: Typed = (HiveType::BigInt, Arc::new(Int64Array::from_iter(seconds.iter().map(|s| s.map(i64::from)))));
         check("from_unixtime", &column, &[text("yyyy-MM-dd HH:mm:ss")]);
@@ -213,7 +240,7 @@ proptest! {
     }
 
     #[test]
-    fn lists(mut lists in vec(weighted(0.9, vec(prop_oneof![-3..3, Just(i32::MAX)], 0..7)), 2..30), index in -1..5_i64) {
+    fn lists(mut lists in vec(weighted(0.9, prop_oneof![vec(prop_oneof![-3..3, Just(i32::MAX)], 0..7), vec(-60..60, 50..130)]), 2..30), index in -1..5_i64) {
         let column = |lists: &[Option<Vec<i32>>]| -> ArrayRef {
             let lists = lists.iter().map(|list| Some(list.as_ref()?.iter().copied().map(Some)));
             let (_, offsets, items, nulls) = ListArray::from_iter_primitive::<Int32Type, _, _>(lists).into_parts();
@@ -221,6 +248,8 @@ proptest! {
         };
         let unsorted = (HiveType::array(HiveType::Int), column(&lists).slice(1, lists.len() - 1));
         check("index", &unsorted, &[bigint(index)]);
+        let contains = call_typed("array_contains", &[Value::Rows(unsorted.1.clone()), Value::Constant(int(2).1)], &[unsorted.0.clone(), HiveType::Int]);
+        prop_assert!(contains.as_boolean().values().iter().eq(lists[1..].iter().map(|list| list.iter().flatten().any(|&item| item == 2))));
         lists.iter_mut().flatten().for_each(|list| list.sort_unstable());
         prop_assert_eq!(&call_typed("sort_array", &[Value::Rows(unsorted.1)], &[unsorted.0]), &column(&lists[1..]));
     }

@@ -1,6 +1,6 @@
 //! Conversions from and to STRING, VARCHAR and CHAR.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use arrow::array::builder::make_view;
 use arrow::array::{Array, ArrayRef, ArrowNativeTypeOp, ArrowPrimitiveType, AsArray, BooleanArray, StringViewArray};
@@ -10,11 +10,11 @@ use arrow::datatypes::{
 use arrow::error::ArrowError;
 
 use super::{Mode, does_not_fit, refuse_lost};
-use crate::calendar::{SECONDS_PER_DAY, join_seconds};
+use crate::calendar::{SECONDS_PER_DAY, join_seconds, split_seconds};
 use crate::columns::{collect, mend};
 use crate::parse::column::{short_integers, usual_dates, usual_times};
 use crate::views::{INLINE, strings};
-use crate::{Error, HiveType, Result, digits, parse, print};
+use crate::{DatePattern, Error, HiveType, Result, digits, parse, print};
 
 pub(super) fn from_text(array: &ArrayRef, to: &HiveType, mode: Mode) -> Result<ArrayRef> {
     let text = array.as_string_view();
@@ -124,7 +124,9 @@ fn to_string(array: &ArrayRef, from: &HiveType) -> Result<StringViewArray> {
         }
         HiveType::Date => digits::dates(array.as_primitive::<Date32Type>().values(), array.nulls())
             .map_or_else(|| print_each::<Date32Type>(array, print::date), Ok),
-        HiveType::Timestamp => print_each::<Decimal128Type>(array, print::timestamp),
+        HiveType::Timestamp => {
+            whole_seconds(array).map_or_else(|| print_each::<Decimal128Type>(array, print::timestamp), Ok)
+        }
         HiveType::IntervalYearMonth => print_each::<Int32Type>(array, print::interval_year_month),
         HiveType::IntervalDayTime => print_each::<Decimal128Type>(array, print::interval_day_time),
         HiveType::Binary => {
@@ -134,6 +136,14 @@ fn to_string(array: &ArrayRef, from: &HiveType) -> Result<StringViewArray> {
         }
         _ => Err(Error::NoCast { from: from.clone(), to: HiveType::String }),
     }
+}
+
+/// Timestamps, if none has a fraction.
+fn whole_seconds(array: &dyn Array) -> Option<StringViewArray> {
+    static USUAL: LazyLock<Option<DatePattern>> = LazyLock::new(|| DatePattern::new("yyyy-MM-dd HH:mm:ss").ok());
+    let times = array.as_primitive::<Decimal128Type>().values().iter().map(|&time| split_seconds(time));
+    let seconds: Option<Vec<_>> = times.map(|(seconds, nanos)| (nanos == 0).then_some(seconds)).collect();
+    USUAL.as_ref()?.write_all(&seconds?, array.nulls())
 }
 
 fn print_integers<T: ArrowPrimitiveType<Native: Into<i64>>>(array: &dyn Array) -> Result<StringViewArray> {

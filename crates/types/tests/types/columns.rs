@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, Date32Array, Int64Array, StringViewArray};
+use arrow::array::{ArrayRef, AsArray, Date32Array, Decimal128Array, Int64Array, StringViewArray};
 use arrow::datatypes::{ArrowPrimitiveType, Date32Type, Decimal128Type, Int32Type, Int64Type};
 use proptest::collection::vec;
 use proptest::option::weighted;
 use proptest::prelude::*;
 use proptest::sample::select;
-use skep_types::calendar::{FIRST_DAY, LAST_DAY};
+use skep_types::calendar::{FIRST_DAY, LAST_DAY, join_seconds, midnight};
 use skep_types::{DatePattern, HiveType, Mode, Zone, cast, parse, print};
 
 use crate::{printed, seeded};
@@ -57,6 +57,14 @@ proptest! {
     fn dates_are_written(days in vec(weighted(0.9, FIRST_DAY - 9999..LAST_DAY + 9999), 0..40)) {
         let expected: StringViewArray = days.iter().map(|days| days.map(|days| printed(|out| print::date(days, out)))).collect();
         prop_assert_eq!(written(Arc::new(Date32Array::from(days)), HiveType::Date), expected);
+    }
+
+    #[test]
+    fn timestamps_are_written(times in vec(weighted(0.9, (FIRST_DAY..=LAST_DAY, 0..86_400_i64, select(vec![0, 0, 0, 50]))), 0..5)) {
+        let times = times.iter().map(|time| time.map(|(days, second, nanos)| midnight(days) + join_seconds(second, nanos)));
+        let expected: StringViewArray = times.clone().map(|time| time.map(|time| printed(|out| print::timestamp(time, out)))).collect();
+        let column = Decimal128Array::from_iter(times).with_data_type(HiveType::Timestamp.arrow());
+        prop_assert_eq!(written(Arc::new(column), HiveType::Timestamp), expected);
     }
 
     #[test]
