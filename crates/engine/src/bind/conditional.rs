@@ -148,10 +148,9 @@ fn is_trivial(expr: &Expr) -> bool {
             Expr::BinaryExpr(terms) => terms.op.is_numerical_operators(),
             Expr::InList(_) => false,
             Expr::ScalarFunction(call) => match (call.name(), HiveScalar::return_type_of(part)) {
-                (CHOICE | "cast_as_bigint" | "cast_as_double", _) => false,
                 ("+" | "-" | "*" | "/", Some(HiveType::Double)) => false,
                 ("%" | "pmod", Some(HiveType::Int | HiveType::BigInt)) => false,
-                _ => true,
+                (name, _) => !matches!(name, CHOICE | "cast_as_bigint" | "cast_as_double"),
             },
             _ => true,
         })
