@@ -1,6 +1,7 @@
 //! Orders rows one key at a time, touching only the rows that are still tied and not yet in order.
 
 mod digits;
+mod floats;
 mod operator;
 mod radix;
 mod ranges;

@@ -9,6 +9,7 @@ use arrow::datatypes::{Schema, SchemaRef};
 use arrow::error::Result;
 use parking_lot::Mutex;
 
+use super::floats::{restored, to_integers};
 use super::ranges::{Dividers, KeyRange, RANGE_ROWS, Sample, split};
 use super::turns::{Outcome, Reader, Step};
 use super::{Arrangement, SortKey};
@@ -22,7 +23,7 @@ const WORKING_BYTES: usize = 48;
 
 /// Puts all rows in order. They all go to the first reader of the output, whom other threads can [help](Output::helper).
 ///
-/// Rows that tie keep the order in which one sink got them.
+/// Rows that tie keep the order in which one sink got them. In a key that is a float, `-0.0` is below `0.0`.
 pub struct Sorting {
     schema: SchemaRef,
     order: Arc<Order>,
@@ -68,7 +69,9 @@ impl Operator for Sorting {
     }
 
     fn push(&self, sink: &mut SortingSink, batch: &RecordBatch) -> Result<()> {
-        sink.staged.push(Chunk::of(batch).expanded()?);
+        let mut chunk = Chunk::of(batch).expanded()?;
+        self.order.keys.iter().for_each(|key| chunk.columns[key.column] = to_integers(&chunk.columns[key.column]));
+        sink.staged.push(chunk);
         if sink.staged.is_full(&self.order.resources) { sink.flush() } else { Ok(()) }
     }
 
@@ -79,7 +82,13 @@ impl Operator for Sorting {
         };
         let reader = self.order.reader(steps);
         let turns = is_large.then(|| Arc::clone(&reader.turns));
-        Output::new(self.schema, |_| Ok(Box::new(reader))).with_turns(turns)
+        let schema = Arc::clone(&self.schema);
+        let restore = move |Chunk { rows, columns }| {
+            let columns =
+                columns.iter().zip(schema.fields()).map(|(column, field)| restored(column, field.data_type()));
+            Chunk { rows, columns: columns.collect() }
+        };
+        Output::new(self.schema, |_| Ok(Box::new(reader.map(move |chunk| chunk.map(&restore))))).with_turns(turns)
     }
 }
 

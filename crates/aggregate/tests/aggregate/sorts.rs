@@ -18,7 +18,14 @@ fn check(table: &Table, keys: &[SortKey], is_tight: bool, sinks: usize, context:
     });
     let mut order: Vec<_> = (0..table.rows).collect();
     order.sort_by(|&a, &b| {
-        let by = |key: &SortKey| compare_codes(table.codes[key.column][a], table.codes[key.column][b], key.options);
+        let by = |key: &SortKey| {
+            // The zero of an odd row is negative.
+            let is_float = matches!(table.kinds[key.column], Kind::Float32 | Kind::Float64);
+            let code = |row: usize| {
+                table.codes[key.column][row].map(|code| 2 * code - i32::from(is_float && code == 0 && row % 2 == 1))
+            };
+            compare_codes(code(a), code(b), key.options)
+        };
         keys.iter().map(by).find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
     });
     let expected = order.iter().map(|&row| Vec::from_iter(table.shown.iter().map(|column| column[row].clone())));

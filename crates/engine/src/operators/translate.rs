@@ -6,8 +6,8 @@ use arrow::compute::SortOptions;
 use datafusion::common::{NullHandling, ScalarValue};
 use datafusion::logical_expr::expr::{NullTreatment, WindowFunction};
 use datafusion::logical_expr::{
-    self as df, AggregateUDF, Expr, ExprSchemable, GroupingSet, SortExpr, WindowFrame, WindowFrameBound,
-    WindowFrameUnits, WindowFunctionDefinition, lit,
+    self as df, AggregateUDF, Expr, GroupingSet, SortExpr, WindowFrame, WindowFrameBound, WindowFrameUnits,
+    WindowFunctionDefinition, lit,
 };
 use skep_aggregate::{Aggregate, Frame, FrameUnits, GroupBy, SortKey, Window, WindowCall};
 
@@ -93,13 +93,7 @@ pub(super) fn window(node: &df::Window) -> Option<Operation> {
 
 pub(super) fn sort(node: &InOrder) -> Operation {
     let mut inputs = Inputs(all_columns(&node.input));
-    // The operator takes the two zeros as equal, and Hive puts the negative one first. Their inverses differ that way.
-    let with_sign = |key: &SortExpr| {
-        let ty = key.expr.get_type(node.input.schema()).ok().filter(|ty| ty.is_floating());
-        let inverse = ty.and_then(|ty| ScalarValue::new_one(&ty).ok()).map(|one| lit(one) / key.expr.clone());
-        std::iter::once(key.clone()).chain(inverse.map(|inverse| key.with_expr(inverse)))
-    };
-    let keys = inputs.sort_keys(&node.keys.iter().flat_map(with_sign).collect::<Vec<_>>());
+    let keys = inputs.sort_keys(&node.keys);
     Operation::new(&Arc::new(node.input.clone()), inputs.0, Action::Sort(keys), node.input.schema())
 }
 
