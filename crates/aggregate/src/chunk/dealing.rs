@@ -4,20 +4,16 @@ use std::cell::OnceCell;
 use std::hint::select_unpredictable;
 use std::sync::Arc;
 
-use arrow::array::{
-    Array, ArrayData, ArrayRef, AsArray, ByteView, DictionaryArray, StringViewArray, UInt32Array, make_array,
-};
+use arrow::array::{Array, ArrayData, ArrayRef, AsArray, DictionaryArray, StringViewArray, UInt32Array, make_array};
 use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer};
 use arrow::compute::take;
 use arrow::datatypes::{ArrowNativeType, DataType, UInt32Type};
 use arrow::error::Result;
-use skep_dictionary::{INLINE_BYTES, copy_long, view_len};
+use skep_dictionary::{INLINE_BYTES, view_len};
 
+use super::views::{MOVE_BYTES, are_wide, copy_onward, long_place, moved, sources_of};
 use super::{Chunk, Footprint, PACKED, concat_arrays, entries_of, expand, trim};
 use crate::values::narrow;
-
-/// A string up to this long is copied with what follows it, in one move. Each bucket has as much room to spare.
-const MOVE_BYTES: usize = 32;
 
 impl Chunk {
     /// The rows of one or more `chunks`, stably ordered by their `buckets` and [packed](Self::packed). Also gives where
@@ -146,26 +142,18 @@ impl<'a> Deal<'a> {
     /// The views in their places, and one buffer in which the long strings lie in the same order.
     #[inline(never)]
     fn packed(&self, pieces: &[&StringViewArray], mut cursors: Vec<usize>) -> (Vec<u128>, Vec<Buffer>) {
+        let is_wide = are_wide(cursors.iter().sum(), self.places.len());
         let size = cursors.iter_mut().fold(0, |start, size| start + std::mem::replace(size, start) + MOVE_BYTES);
         let (mut views, mut bytes, mut done) = (vec![0; self.places.len()], vec![0; size], 0);
         for piece in pieces {
-            // A short string takes no branch of its own: it copies from the first buffer, and does not move the cursor.
-            let sources = Vec::from_iter(piece.data_buffers().iter().map(Buffer::as_slice).chain([&[][..]]));
+            let sources = sources_of(piece.data_buffers());
             for ((&view, &bucket), &place) in piece.views().iter().zip(&self.buckets[done..]).zip(&self.places[done..])
             {
-                let (own, is_long) = (ByteView::from(view), view_len(view) > INLINE_BYTES);
-                let [source, start, len] = [own.buffer_index, own.offset, own.length]
-                    .map(|field| select_unpredictable(is_long, field, 0) as usize);
-                let from = &sources[source][start..];
+                let (from, len) = long_place(view, &sources);
                 let at = cursors[bucket as usize];
-                match from.first_chunk::<MOVE_BYTES>() {
-                    Some(head) if len <= MOVE_BYTES => bytes[at..at + MOVE_BYTES].copy_from_slice(head),
-                    _ => copy_long(&from[..len], &mut bytes[at..at + len]),
-                }
+                copy_onward(from, len, &mut bytes[at..], is_wide);
                 cursors[bucket as usize] = at + len;
-                let moved = own.with_buffer_index(select_unpredictable(is_long, 0, own.buffer_index));
-                views[place as usize] =
-                    moved.with_offset(select_unpredictable(is_long, narrow(at), own.offset)).as_u128();
+                views[place as usize] = moved(view, 0, narrow(at));
             }
             done += piece.len();
         }

@@ -27,6 +27,9 @@ pub(crate) const BATCH_ROWS: usize = 8192;
 /// Strings are packed unless the buffers that they share have at most this part of their bytes.
 const PACKED: f64 = 0.5;
 
+/// No copy is made to free fewer bytes.
+const SMALL_BYTES: usize = 4096;
+
 #[derive(Clone)]
 pub(crate) struct Chunk {
     pub rows: usize,
@@ -189,6 +192,11 @@ fn trim(array: &ArrayRef, ratio: f64) -> Result<ArrayRef> {
         }
         DataType::List(_) if has_only_own_items(array.as_list()) => {
             return map_children(array, |items| compact(&items));
+        }
+        number if let Some(width) = number.primitive_width() => {
+            let is_cut_out = array.get_buffer_memory_size() > 2 * width * array.len() + SMALL_BYTES;
+            // Arrow copies only if there is more than one array.
+            return if is_cut_out { concat(&[array, &array.slice(0, 0)]) } else { Ok(Arc::clone(array)) };
         }
         _ => return compact(array),
     };

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, ArrowPrimitiveType, AsArray, PrimitiveArray};
+use arrow::array::{Array, ArrayRef, ArrowPrimitiveType, AsArray, Int64Array, PrimitiveArray};
 use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::datatypes::{ArrowNativeTypeOp, DataType, Date32Type, Int32Type, Int64Type};
 
@@ -48,6 +48,26 @@ pub(super) fn slide<T: Copy>(values: &[T], frames: &[Range<u32>], nothing: T, jo
     folds
 }
 
+pub(super) fn nulls_where_empty(frames: &[Range<u32>]) -> Option<NullBuffer> {
+    // A fold has no early exit, so it is vectorized.
+    let any_empty = frames.iter().fold(false, |any, frame| any | (frame.start == frame.end));
+    any_empty.then(|| BooleanBuffer::collect_bool(frames.len(), |at| !frames[at].is_empty()).into())
+}
+
+/// The sum of each frame as the difference of two running totals, if no value is NULL or so large that one could overflow.
+pub(super) fn sum_small_integers(values: &Int64Array, frames: &[Range<u32>]) -> Option<ArrayRef> {
+    let are_small = values.values().iter().fold(0, |any, value| any | value.wrapping_add(1 << 31)) >> 32 == 0;
+    (are_small && values.null_count() == 0).then(|| {
+        let (mut totals, mut total) = (vec![0; values.len() + 1], 0);
+        for (so_far, value) in totals[1..].iter_mut().zip(values.values()) {
+            total += value;
+            *so_far = total;
+        }
+        let sums = frames.iter().map(|frame| totals[frame.end as usize] - totals[frame.start as usize]);
+        Arc::new(Int64Array::new(Vec::from_iter(sums).into(), nulls_where_empty(frames))) as ArrayRef
+    })
+}
+
 /// The greatest or the least value of each frame, if the values are integers or dates and none is NULL.
 pub(super) fn extreme_integers(values: &ArrayRef, frames: &[Range<u32>], is_greatest: bool) -> Option<ArrayRef> {
     fn typed<T: ArrowPrimitiveType<Native: Ord>>(
@@ -61,9 +81,7 @@ pub(super) fn extreme_integers(values: &ArrayRef, frames: &[Range<u32>], is_grea
         } else {
             slide(values, frames, T::Native::MAX_TOTAL_ORDER, Ord::min)
         };
-        let any_empty = frames.iter().fold(false, |any, frame| any | (frame.start == frame.end));
-        let filled = || NullBuffer::new(BooleanBuffer::collect_bool(frames.len(), |at| !frames[at].is_empty()));
-        Arc::new(PrimitiveArray::<T>::new(extremes.into(), any_empty.then(filled)))
+        Arc::new(PrimitiveArray::<T>::new(extremes.into(), nulls_where_empty(frames)))
     }
     match values.data_type() {
         _ if values.null_count() > 0 => None,

@@ -10,7 +10,7 @@ use arrow::error::{ArrowError, Result};
 
 use super::count::count_frames;
 use super::seen::Seen;
-use super::slide::slide;
+use super::slide::{nulls_where_empty, slide, sum_small_integers};
 use super::{fold_values, for_each_value, nulls_unless};
 use crate::{Accumulator, AggregateFunction};
 
@@ -106,7 +106,8 @@ impl AggregateFunction for Sum {
 
     fn over_frames(&self, arguments: &[ArrayRef], frames: &[Range<u32>]) -> Result<Option<ArrayRef>> {
         let sums = match self.output {
-            DataType::Int64 => self.slide::<Int64Type>(&arguments[0], frames),
+            DataType::Int64 => sum_small_integers(arguments[0].as_primitive(), frames)
+                .or_else(|| self.slide::<Int64Type>(&arguments[0], frames)),
             DataType::Float64 => Some(sum_doubles(arguments, frames)),
             _ => self.slide::<Decimal128Type>(&arguments[0], frames),
         };
@@ -131,6 +132,9 @@ fn sum_doubles(arguments: &[ArrayRef], frames: &[Range<u32>]) -> ArrayRef {
     } else {
         slide(values, frames, 0.0, |a, b| a + b)
     };
+    if doubles.null_count() == 0 {
+        return Arc::new(Float64Array::new(sums.into(), nulls_where_empty(frames)));
+    }
     let counts = count_frames(arguments, frames);
     let seen = BooleanBuffer::collect_bool(counts.len(), |frame| counts[frame] > 0);
     Arc::new(Float64Array::new(sums.into(), Some(seen.into()).filter(|_| counts.contains(&0))))
