@@ -27,11 +27,17 @@ pub(super) struct Texts {
     options: SortOptions,
     /// Values with equal first digits agree in this many bytes, if they are that long.
     known: usize,
+    shortest: usize,
 }
 
 impl Texts {
     /// The bytes in a later digit. Its last byte tells how many of them the value has, or that it has more.
     pub const STEP: usize = 7;
+
+    /// Where any rows with equal first digits may begin to differ.
+    pub fn all_unknown(&self) -> usize {
+        self.known.min(self.shortest)
+    }
 
     /// Where rows with equal first digits may begin to differ. `None` if they are plainly equal.
     pub fn first_unknown(&self, rows: &[u32]) -> Option<usize> {
@@ -63,8 +69,8 @@ impl Digits {
         let (mut digits, mut exact, texts) = match column.data_type() {
             DataType::Utf8View | DataType::BinaryView => {
                 let strings = as_bytes(column)?;
-                let (digits, exact, known) = of_strings(&strings);
-                (digits, exact, Some(Texts { strings, options, known }))
+                let (digits, exact, known, shortest) = of_strings(&strings);
+                (digits, exact, Some(Texts { strings, options, known, shortest }))
             }
             _ => ascending(column).map(|(digits, exact)| (digits, exact, None))?,
         };
@@ -119,10 +125,10 @@ fn of_decimals(column: &ArrayRef) -> (Vec<u64>, bool) {
 }
 
 /// The eight bytes that follow what all values start with, such as the year and month of a timestamp. Also gives
-/// whether they tell all values apart, and where they end.
-fn of_strings(strings: &BinaryViewArray) -> (Vec<u64>, bool, usize) {
+/// whether they tell all values apart, where they end, and the shortest value's length.
+fn of_strings(strings: &BinaryViewArray) -> (Vec<u64>, bool, usize, usize) {
     let (valid, buffers) = (valid_values(strings.views(), strings.nulls()), strings.data_buffers());
-    let Some(first) = valid.first() else { return (vec![0; strings.len()], true, 0) };
+    let Some(first) = valid.first() else { return (vec![0; strings.len()], true, 0, 0) };
     let lengths = valid.iter().map(|&view| narrow(view_len(view)));
     let (shortest, longest) = lengths.fold((u32::MAX, 0), |(low, high), len| (low.min(len), high.max(len)));
     let (shortest, longest) = (shortest as usize, longest as usize);
@@ -134,7 +140,7 @@ fn of_strings(strings: &BinaryViewArray) -> (Vec<u64>, bool, usize) {
         digits_after(&valid, buffers, common, longest < common + 8).unwrap_or_default()
     });
     spread(&mut digits, strings.nulls(), 0);
-    (digits, longest < common + 8 || (shortest, longest) == (common + 8, common + 8), common + 8)
+    (digits, longest < common + 8 || (shortest, longest) == (common + 8, common + 8), common + 8, shortest)
 }
 
 /// How many bytes, up to `most`, all of `views` start with.

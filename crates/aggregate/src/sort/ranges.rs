@@ -11,6 +11,7 @@ use arrow::compute::take;
 use arrow::error::Result;
 use skep_simd::widely;
 
+use super::digits::Texts;
 use super::{Arrangement, Digits, SortKey};
 use crate::Resources;
 use crate::chunk::{Chunk, Footprint, concat_arrays, ranges};
@@ -156,17 +157,18 @@ impl Dividers {
                 values = take(&values, &UInt32Array::from_iter_values(tied.iter().map(|&(row, _)| row)), None)?;
             }
             // Digits can only be compared within one array.
-            let Digits { digits, tie_break, .. } = Digits::of(&concat_arrays(&[dividers, &values])?, key.options)?;
+            let Digits { digits, tie_break, texts } = Digits::of(&concat_arrays(&[dividers, &values])?, key.options)?;
             if nth == 0 {
                 tied = place_among(&digits[..count], &digits[count..], &mut lows);
             }
+            let mut later = texts.map(|texts| LaterDigits { texts, count, by_step: Vec::new() });
             for (place, (row, high)) in tied.iter_mut().enumerate() {
                 let (low, at) = (&mut lows[*row as usize], count + if nth == 0 { *row as usize } else { place });
                 if nth > 0 {
-                    *low = first_not(*low, *high, |divider| digits[divider] < digits[at]);
-                    *high = first_not(*low, *high, |divider| digits[divider] == digits[at]);
+                    narrow_down(&digits, digits[at], low, high);
                 }
-                if let Some(compare) = &tie_break {
+                let is_settled = later.as_mut().is_some_and(|later| later.narrow_down(narrow(at), low, high));
+                if let Some(compare) = tie_break.as_ref().filter(|_| !is_settled) {
                     *low = first_not(*low, *high, |divider| compare(divider, at).is_lt());
                     *high = first_not(*low, *high, |divider| compare(divider, at).is_eq());
                 }
@@ -175,6 +177,38 @@ impl Dividers {
         }
         tied.iter().for_each(|&(row, high)| lows[row as usize] += u32::from(high - lows[row as usize] > 1));
         Ok(lows)
+    }
+}
+
+/// Keeps of the `dividers` from `low` to `high` those that equal `digit`.
+fn narrow_down(dividers: &[u64], digit: u64, low: &mut u32, high: &mut u32) {
+    let tied = &dividers[*low as usize..*high as usize];
+    let (below, not_above) = (tied.partition_point(|&one| one < digit), tied.partition_point(|&one| one <= digit));
+    (*low, *high) = (*low + narrow(below), *low + narrow(not_above));
+}
+
+/// Strings of which the first `count` are dividers, with the later digits of those.
+struct LaterDigits {
+    texts: Texts,
+    count: usize,
+    by_step: Vec<Vec<u64>>,
+}
+
+impl LaterDigits {
+    /// Beyond these, comparing whole strings is quicker.
+    const MOST_STEPS: usize = 12;
+
+    /// Like [`narrow_down`] for the string of `row`. Returns whether that is done.
+    fn narrow_down(&mut self, row: u32, low: &mut u32, high: &mut u32) -> bool {
+        (0..Self::MOST_STEPS).any(|step| {
+            let at = self.texts.all_unknown() + step * Texts::STEP;
+            if step == self.by_step.len() {
+                self.by_step.push((0..narrow(self.count)).map(|divider| self.texts.digit(divider, at)).collect());
+            }
+            let digit = self.texts.digit(row, at);
+            narrow_down(&self.by_step[step], digit, low, high);
+            low == high || !self.texts.goes_on(digit)
+        })
     }
 }
 
