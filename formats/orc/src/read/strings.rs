@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, BinaryViewArray, DictionaryArray, StringViewArray, UInt32Array};
 use arrow::buffer::{Buffer, NullBuffer};
 use skep_dictionary::{INLINE_BYTES, spread, view_bytes};
+use skep_simd::widely;
 use skep_types::HiveType;
 use skep_types::read::Cause;
 
@@ -159,7 +160,7 @@ impl Dictionary {
     pub fn read(&mut self, ty: &HiveType, count: usize, nulls: Option<NullBuffer>) -> Result<ArrayRef, Cause> {
         let (ids, size) = (self.ids.take(count)?, self.views.len() - 1);
         let last = size as i64 - 1;
-        if ids.iter().fold(0, |signs, &id| signs | id | last.wrapping_sub(id)) < 0 {
+        if widely(|| ids.iter().fold(0, |signs, &id| signs | id | last.wrapping_sub(id))) < 0 {
             return Err(Cause::damaged("a string is not in its dictionary"));
         }
         let keys = |null_key: usize| {
@@ -168,7 +169,9 @@ impl Dictionary {
             keys
         };
         if let Some(values) = &self.shared {
-            return Ok(Arc::new(DictionaryArray::try_new(UInt32Array::new(keys(0).into(), nulls), values.clone())?));
+            let keys = UInt32Array::new(keys(0).into(), nulls);
+            // SAFETY: the key of each row that is not NULL has been checked against the number of `values`.
+            return Ok(Arc::new(unsafe { DictionaryArray::new_unchecked(keys, values.clone()) }));
         }
         let views = match nulls {
             None => ids.iter().map(|&id| self.views[id as usize]).collect(),
