@@ -41,9 +41,17 @@ impl Chunk {
         Self { rows: batch.num_rows(), columns: batch.columns().to_vec() }
     }
 
+    /// A column that is a dictionary stays one, whatever `schema` says.
     pub fn into_batch(self, schema: &SchemaRef) -> Result<RecordBatch> {
+        let mut schema = Arc::clone(schema);
+        if self.columns.iter().any(|column| entries_of(column).is_some()) {
+            let fields = schema.fields().iter().zip(&self.columns);
+            let fields =
+                fields.map(|(field, column)| field.as_ref().clone().with_data_type(column.data_type().clone()));
+            schema = Arc::new(Schema::new(Vec::from_iter(fields)));
+        }
         let options = RecordBatchOptions::new().with_row_count(Some(self.rows));
-        RecordBatch::try_new_with_options(Arc::clone(schema), self.columns, &options)
+        RecordBatch::try_new_with_options(schema, self.columns, &options)
     }
 
     pub fn select(&self, columns: &[usize]) -> Vec<ArrayRef> {

@@ -3,6 +3,7 @@
 //! One side is gathered into a [`Table`], and the other streams past it. If the first does not fit in memory, both are
 //! split by hash instead, and each pair of parts is joined on its own, with the smaller as the table.
 
+mod dictionaries;
 mod gather;
 mod hashed;
 mod index;
@@ -18,6 +19,7 @@ use arrow::array::{ArrayRef, BooleanArray, RecordBatch};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use arrow::error::{ArrowError, Result};
 
+use self::dictionaries::Dictionaries;
 use self::index::Index;
 use self::matches::Probe;
 use self::table::Table;
@@ -121,6 +123,7 @@ impl Join {
 pub struct HashJoin {
     join: Arc<Join>,
     schema: SchemaRef,
+    dictionaries: Dictionaries,
     resources: Arc<Resources>,
 }
 
@@ -134,7 +137,14 @@ pub struct JoinSink {
 impl HashJoin {
     /// Fails if `join` names a column that a side lacks, or keys of different types.
     pub fn new(join: Join, resources: &Arc<Resources>) -> Result<Self> {
-        Ok(Self { schema: join.schema()?, join: Arc::new(join), resources: Arc::clone(resources) })
+        let (dictionaries, resources) = (Dictionaries::default(), Arc::clone(resources));
+        Ok(Self { schema: join.schema()?, join: Arc::new(join), dictionaries, resources })
+    }
+
+    /// Lets those of `columns` that are strings come, in any batch, as dictionaries with `UInt32` keys.
+    #[must_use]
+    pub fn with_dictionaries(self, columns: impl IntoIterator<Item = JoinColumn>) -> Self {
+        Self { dictionaries: Dictionaries::new(&self.join, columns), ..self }
     }
 
     /// The columns of the output.
@@ -169,7 +179,9 @@ impl HashJoin {
         let mut table = None;
         if rows < Index::MAX_ROWS && sinks.iter().all(|sink| sink.scatter.is_empty()) {
             let chunks = sinks.iter_mut().flat_map(|sink| sink.held.drain(..)).collect();
-            table = Some(Arc::new(Table::new(&self.join, 0, chunks, self.resources.threads())?));
+            let mut held = Table::new(&self.join, 0, chunks, self.resources.threads())?;
+            self.dictionaries.encode(&mut held.rows)?;
+            table = Some(Arc::new(held));
         } else {
             sinks.iter_mut().try_for_each(|sink| self.scatter(sink, 0))?;
         }
@@ -203,11 +215,11 @@ impl BuiltJoin {
         sink: &mut JoinSink,
         batch: &RecordBatch,
     ) -> Result<impl Iterator<Item = Result<RecordBatch>> + Send + use<>> {
-        let chunk = Chunk::of(batch).expanded()?;
+        let chunk = Chunk::of(batch);
         let probe = match &self.table {
-            Some(table) => Some(Probe::new(Arc::clone(table), chunk)?),
+            Some(table) => Some(Probe::new(Arc::clone(table), self.run.dictionaries.kept_in(chunk)?)?),
             None => {
-                sink.held.push(chunk);
+                sink.held.push(chunk.expanded()?);
                 self.run.scatter(sink, 1)?;
                 None
             }

@@ -130,7 +130,7 @@ fn threads_that_build_one_table_lose_no_row() {
 #[test]
 fn joins_give_what_comparing_every_pair_gives() {
     let mut rng = Rng::with_seed(11);
-    let mut spills = 0;
+    let (mut spills, mut dictionaries_of) = (0, [0; 2]);
     for case in 0..200 {
         let kinds: Vec<_> = [Kind::Int64].into_iter().chain((0..2).map(|_| KINDS[rng.usize(..KINDS.len())])).collect();
         let tables = [(); 2].map(|()| {
@@ -143,7 +143,8 @@ fn joins_give_what_comparing_every_pair_gives() {
             (0..table.rows).step_by(100).map(move |start| batch.slice(start, 100.min(batch.num_rows() - start)))
         };
 
-        let join = HashJoin::new(query.join(&tables), &resources).unwrap();
+        let dictionaries = query.join(&tables).output.into_iter().filter(|_| case % 3 != 0);
+        let join = HashJoin::new(query.join(&tables), &resources).unwrap().with_dictionaries(dictionaries);
         let mut sinks = vec![join.sink(), join.sink()];
         slices(&tables[0]).zip(0..).for_each(|(batch, n)| join.gather(&mut sinks[n % 2], &batch).unwrap());
         let built = join.build(sinks).unwrap();
@@ -154,7 +155,16 @@ fn joins_give_what_comparing_every_pair_gives() {
         got.extend(read(built.finish(sinks), 2));
 
         assert_same_rows(&got, query.answer(&tables), &format!("case {case}: {query:?} over {kinds:?}"));
+        for (column, _) in got
+            .iter()
+            .flat_map(|batch| batch.columns().iter().enumerate())
+            .filter(|(_, values)| values.as_any_dictionary_opt().is_some())
+        {
+            assert_ne!(case % 3, 0, "case {case} gave a dictionary unasked");
+            dictionaries_of[column / 2] += 1;
+        }
         spills += usize::from(resources.spilled_bytes() > 0);
     }
     assert!(spills > 0, "no case went to disk");
+    assert!(!dictionaries_of.contains(&0), "a side gave no dictionary");
 }

@@ -18,9 +18,10 @@ use datafusion::physical_expr::PhysicalExpr;
 use parking_lot::Mutex;
 use skep_simd::widely;
 
+use super::JoinStep;
 use super::node::{Action, Operation};
 use crate::execute::physical_expr;
-use crate::logical::extension;
+use crate::logical::{extension, node_of};
 use crate::scan::Scan;
 
 /// Fewer rows than this are likely all that there are.
@@ -177,6 +178,12 @@ fn ask(plan: &LogicalPlan, columns: &[Need]) -> Option<LogicalPlan> {
         let is_text = plan.schema().fields().iter().map(|field| field.data_type() == &DataType::Utf8View);
         let dictionaries = Vec::from_iter(is_text.zip(columns).map(|(is_text, &need)| is_text && need < Need::Values));
         return dictionaries.contains(&true).then(|| extension(Scan { dictionaries, ..scan.clone() }));
+    }
+    if let Some(join) = node_of::<JoinStep>(plan) {
+        let taken = (0..columns.len()).filter(|&column| columns[column] == Need::Entries).collect();
+        let need = |is_free| if is_free { Need::Entries } else { Need::Values };
+        let below = |side: &LogicalPlan, free: Vec<bool>| ask(side, &Vec::from_iter(free.into_iter().map(need)));
+        return Some(extension(join.with_dictionaries(taken, below)));
     }
     let mut operation = Operation::of(plan)?;
     let below = match operation.step.0.action {

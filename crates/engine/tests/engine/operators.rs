@@ -287,10 +287,14 @@ fn chains_of_joins() {
             std::mem::swap(&mut first, &mut second);
         }
         let kind = pick(rng, &["", "", "LEFT", "RIGHT", "FULL"]);
-        let more = pick(rng, &["", "", "AND f.i <= p.n"]);
+        let more = pick(rng, &["", "", "AND f.i <= p.n", "AND f.s <= p.s"]);
+        let (columns, group_by) = [
+            ("f.s, p.t, q.id", ""),
+            ("f.s, upper(p.t) AS u, max(q.s) AS m, count(p.s) AS c", "GROUP BY f.s, upper(p.t)"),
+        ][rng.usize(..2)];
         format!(
-            "SELECT f.s, p.t, q.id FROM {first} {kind} JOIN {second} ON f.id = p.id + 1 {more}
-             {} JOIN {} ON {} = q.id {} JOIN {} ON {} r.id",
+            "SELECT {columns} FROM {first} {kind} JOIN {second} ON f.id = p.id + 1 {more}
+             {} JOIN {} ON {} = q.id {} JOIN {} ON {} r.id {group_by}",
             pick(rng, &["", "", "LEFT"]),
             later[0],
             pick(rng, &["f.id", "f.n", "p.id"]),

@@ -34,7 +34,7 @@ pub(super) fn install(plan: LogicalPlan, is_parallel: bool) -> Result<LogicalPla
         let fields = fields.map(|(table, field)| (table.cloned(), Arc::clone(field))).collect();
         let schema = Uncompared(Arc::new(DFSchema::new_with_metadata(fields, Default::default())?));
         let builds_left = is_parallel && estimate::rows(&join.left) < estimate::rows(&join.right);
-        let node = JoinStep { join: join.clone(), output, schema, builds_left };
+        let node = JoinStep { join: join.clone(), output, schema, builds_left, dictionaries: Vec::new() };
         Ok(extension(node))
     };
     let plan = if is_parallel { order::filters_first(plan)? } else { plan };
@@ -59,9 +59,30 @@ pub(crate) struct JoinStep {
     output: Vec<usize>,
     schema: Uncompared<DFSchemaRef>,
     builds_left: bool,
+    /// The positions in `schema` that may come as dictionaries.
+    dictionaries: Vec<usize>,
 }
 
 impl JoinStep {
+    /// The join for a consumer that takes the columns at these positions as dictionaries. `ask` gets the side that
+    /// streams, and which of its columns may then be ones.
+    pub(super) fn with_dictionaries(
+        &self,
+        dictionaries: Vec<usize>,
+        ask: impl FnOnce(&LogicalPlan, Vec<bool>) -> Option<LogicalPlan>,
+    ) -> Self {
+        let (mut join, output) = (self.join.clone(), self.schema.0.columns());
+        let terms = self.join.on.iter().flat_map(|(left, right)| [left, right]).chain(&self.join.filter);
+        let compared: HashSet<_> = terms.flat_map(Expr::column_refs).collect();
+        let is_free =
+            |column: &Column| !compared.contains(column) && dictionaries.iter().any(|&at| output[at] == *column);
+        let streaming = if self.builds_left { &mut join.right } else { &mut join.left };
+        if let Some(asked) = ask(streaming, streaming.schema().columns().iter().map(is_free).collect()) {
+            *streaming = Arc::new(asked);
+        }
+        Self { join, dictionaries, ..self.clone() }
+    }
+
     /// Its line in EXPLAIN, where the side that is held is listed first.
     pub(super) fn describe(&self, wording: &Wording) -> crate::Result<String> {
         let Join { left, right, on, filter, join_type, .. } = &self.join;

@@ -89,7 +89,8 @@ impl Runner {
             }
             Ok(join.gather(sink, &batch)?)
         };
-        let join = HashJoin::new(self.join.clone(), &self.resources)?;
+        let dictionaries = self.step.dictionaries.iter().map(|&column| self.join.output[column]);
+        let join = HashJoin::new(self.join.clone(), &self.resources)?.with_dictionaries(dictionaries);
         let (join, sinks) = fill(join, inputs, &time, HashJoin::sink, push).await?;
 
         let _timer = time.timer();
