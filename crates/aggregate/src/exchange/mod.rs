@@ -11,6 +11,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use arrow::array::UInt32Array;
 use arrow::error::Result;
 
 use self::spill::{Segment, SpillFile};
@@ -19,6 +20,7 @@ pub(crate) use self::store::{Store, Stored};
 use crate::Resources;
 use crate::chunk::{BATCH_ROWS, Chunk, Footprint, RUN_ROWS};
 use crate::resources::Reservation;
+use crate::sort::counting_sort;
 use crate::values::narrow;
 
 /// Spilled rows are written, and so read back, at most about this many at a time.
@@ -83,6 +85,21 @@ impl Scatter {
     pub fn push_to(&mut self, chunks: &[Chunk], buckets: &[u32]) -> Result<()> {
         let (chunk, starts) = Chunk::dealt(chunks, buckets, self.buckets())?;
         self.hold(chunk, starts)
+    }
+
+    /// For rows that `take` puts in any order that is asked for. Many rows become several runs, each of some of the
+    /// buckets. So their memory is freed as the parts are finished in order, and serves for the output.
+    pub fn push_with(&mut self, hashes: &[u64], take: impl Fn(&UInt32Array) -> Result<Chunk>) -> Result<()> {
+        let buckets = Vec::from_iter(hashes.iter().map(|&hash| self.bucket_of(hash)));
+        let (order, starts) = counting_sort(&buckets, self.buckets());
+        let (order, step) =
+            (UInt32Array::from(order), self.buckets() / if hashes.len() < 2 * BATCH_ROWS { 1 } else { 8 });
+        for bucket in (0..self.buckets()).step_by(step) {
+            let (first, end) = (starts[bucket], starts[bucket + step]);
+            let own = starts.iter().map(|&start| start.clamp(first, end) - first).collect();
+            self.hold(take(&order.slice(first as usize, (end - first) as usize))?, own)?;
+        }
+        Ok(())
     }
 
     /// For a scatter of one bucket.
@@ -174,19 +191,19 @@ impl Part {
 
 /// Each part is a bucket, or several neighbours where they are small. The scatters have the same number of buckets.
 pub(crate) fn gather(scatters: Vec<Scatter>) -> Vec<Part> {
-    gather_about(scatters, 0)
+    let mut parts = gather_about(scatters, 0);
+    // The queue starts from the end, and the largest had best not be left until last.
+    parts.sort_by_key(|part| part.rows);
+    parts
 }
 
-/// Like [`gather`], with parts of nearly `rows`, if that leaves each thread several.
+/// Like [`gather`], but in order, and with parts of nearly `rows` if that leaves each thread several.
 pub(crate) fn gather_about(scatters: Vec<Scatter>, rows: usize) -> Vec<Part> {
     let Some(first) = scatters.first() else { return Vec::new() };
     let held: usize = scatters.iter().flat_map(|scatter| &scatter.runs).map(|run| run.chunk.rows).sum();
     let enough = rows.saturating_sub(held / first.buckets()).min(held / 8 / first.resources.threads());
     let (share, enough) = (first.resources.share(), enough.max(BATCH_ROWS / 2));
-    let mut parts = cut(scatters, |part| part.rows >= enough || part.bytes >= share / 4);
-    // The queue starts from the end, and the largest had best not be left until last.
-    parts.sort_by_key(|part| part.rows);
-    parts
+    cut(scatters, |part| part.rows >= enough || part.bytes >= share / 4)
 }
 
 /// One part for each bucket, in their order, so that the parts of two inputs pair up.

@@ -193,8 +193,7 @@ impl StageSink {
         if table.len() == 0 {
             return Ok(());
         }
-        let (chunk, hashes) = table.export(self.level)?;
-        self.scatter.push(chunk, &hashes)
+        table.export(self.level, &mut self.scatter)
     }
 
     /// About the memory that the groups would take, wherever they are now.

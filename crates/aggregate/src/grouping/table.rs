@@ -4,11 +4,13 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, new_empty_array};
+use arrow::compute::take_arrays;
 use arrow::datatypes::DataType;
 use arrow::error::Result;
 
 use super::narrow::{narrowed, restored};
 use crate::chunk::{BATCH_ROWS, Chunk, ranges, slice_all};
+use crate::exchange::Scatter;
 use crate::keys::{KeyCodec, KeyEncoder, KeyTable, Recall};
 use crate::output::Chunks;
 use crate::{Accumulator, AggregateFunction};
@@ -181,13 +183,17 @@ impl Table {
         accumulate(&self.functions, &mut self.accumulators, &inputs, &self.groups, self.keys.len())
     }
 
-    /// The keys and states of all groups, and each group's hash for splitting at `level`.
-    pub fn export(self, level: u32) -> Result<(Chunk, Vec<u64>)> {
-        let (mut chunk, hashes) = self.encoder.export(self.keys.into_keys(), level)?;
+    /// Gives the keys and states of all groups to `scatter`, which splits them at `level`.
+    pub fn export(self, level: u32, scatter: &mut Scatter) -> Result<()> {
+        let (keys, hashes) = self.encoder.export(self.keys.into_keys(), level)?;
+        let mut states = Vec::new();
         for mut accumulator in self.accumulators {
-            chunk.columns.extend(accumulator.states(0..chunk.rows)?);
+            states.extend(accumulator.states(0..hashes.len())?);
         }
-        Ok((Chunk { columns: chunk.columns.into_iter().map(narrowed).collect(), ..chunk }, hashes))
+        scatter.push_with(&hashes, |rows| {
+            let columns = keys.take(rows)?.into_iter().chain(take_arrays(&states, rows, None)?);
+            Chunk { rows: rows.len(), columns: columns.map(narrowed).collect() }.packed()
+        })
     }
 
     pub fn into_chunks(self, emit: Emit) -> Result<Chunks> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, Int64Array, NullArray, UInt32Array};
+use arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray, Int64Array, NullArray, UInt32Array};
 use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::compute::take;
 use arrow::datatypes::{DataType, Int64Type};
@@ -13,7 +13,7 @@ use super::layout::Lookup;
 use super::physical::{from_bytes, from_words};
 use super::text::{SharedValues, TextIds};
 use super::{BitField, Layout, fixed_bits, to_words};
-use crate::chunk::{Chunk, expand};
+use crate::chunk::expand;
 use crate::values::row_converter;
 
 /// The words of this many rows stay in cache while one column after another is written into them.
@@ -70,9 +70,16 @@ impl KeyCodec {
         Ok(Arc::new(Self { columns, texts, width: layout.width() }))
     }
 
-    /// The types of the columns that [`KeyEncoder::export`] gives.
+    fn fields(&self) -> impl Iterator<Item = BitField> {
+        self.columns.iter().flat_map(|(_, coding)| match coding {
+            Coding::Number { words, null } => words.iter().copied().chain([*null]),
+            &Coding::Text(text) => [].iter().copied().chain([self.texts[text].0]),
+        })
+    }
+
+    /// The types of the columns of [`ExportedKeys`].
     pub fn exported_types(&self) -> Vec<DataType> {
-        [vec![DataType::Int64; self.width], vec![DataType::BinaryView; self.texts.len()]].concat()
+        [vec![DataType::Int64; self.fields().count()], vec![DataType::BinaryView; self.texts.len()]].concat()
     }
 }
 
@@ -143,16 +150,14 @@ impl KeyEncoder {
         Ok(())
     }
 
-    /// Keys in a form that any table of this codec can [`import`](Self::import), and a hash of each on which all
-    /// tables agree. There is a column for each word, then one for each text column's local values.
-    pub fn export(self, mut keys: Vec<u64>, level: u32) -> Result<(Chunk, Vec<u64>)> {
+    /// The keys of this table for others, and a hash of each on which all tables agree.
+    pub fn export(self, mut keys: Vec<u64>, level: u32) -> Result<(ExportedKeys, Vec<u64>)> {
         let (width, hasher) = (self.codec.width, WordHasher::for_level(level));
-        let rows = keys.len() / width;
-        let mut locals: Vec<ArrayRef> = Vec::new();
+        let mut locals = Vec::new();
         for (text, (field, shared)) in self.texts.into_iter().zip(&self.codec.texts) {
             let values = text.into_local()?;
             if values.is_empty() {
-                locals.push(Arc::new(NullArray::new(rows)));
+                locals.push(None);
                 continue;
             }
             let positions = positions_from(field.read_ids(&keys, width), shared.first_local());
@@ -160,24 +165,30 @@ impl KeyEncoder {
             for (key, position) in keys.chunks_exact_mut(width).zip(&positions) {
                 position.into_iter().for_each(|position| field.set(key, hashes[position as usize] >> 32));
             }
-            locals.push(take(&values, &positions, None)?);
+            locals.push(Some((values, positions)));
         }
         let hashes = keys.chunks_exact(width).map(|key| hasher.hash(key)).collect();
-        let word = |word: usize| {
-            Arc::new(Int64Array::from_iter_values(keys.chunks_exact(width).map(|key| key[word].cast_signed()))) as _
-        };
-        Ok((Chunk { rows, columns: (0..width).map(word).chain(locals).collect() }, hashes))
+        // The importer fills these fields, and zeros take no memory until then.
+        for ((field, _), local) in self.codec.texts.iter().zip(&locals) {
+            let rows = keys.chunks_exact_mut(width).zip(local.iter().flat_map(|(_, positions)| positions));
+            rows.filter(|(_, position)| position.is_some()).for_each(|(key, _)| field.set(key, 0));
+        }
+        Ok((ExportedKeys { codec: self.codec, keys, locals }, hashes))
     }
 
     /// Replaces `keys` by this table's words for what another exported.
     pub fn import(&mut self, columns: &[ArrayRef], rows: usize, keys: &mut Vec<u64>) {
-        let width = self.codec.width;
+        let (width, (fields, locals)) = (self.codec.width, columns.split_at(columns.len() - self.texts.len()));
+        keys.clear();
         keys.resize(rows * width, 0);
-        for (word, column) in columns[..width].iter().enumerate() {
-            let values = column.as_primitive::<Int64Type>().values();
-            keys.chunks_exact_mut(width).zip(values).for_each(|(key, &value)| key[word] = value.cast_unsigned());
+        for (field, column) in self.codec.fields().zip(fields) {
+            field.write(
+                keys,
+                width,
+                column.as_primitive::<Int64Type>().values().iter().map(|value| value.cast_unsigned()),
+            );
         }
-        for ((text, (field, shared)), column) in self.texts.iter_mut().zip(&self.codec.texts).zip(&columns[width..]) {
+        for ((text, (field, shared)), column) in self.texts.iter_mut().zip(&self.codec.texts).zip(locals) {
             let Some(values) = column.as_binary_view_opt() else { continue };
             text.adopt(shared, values, &mut self.ids);
             let mut set = |(row, &id): (usize, &u32)| field.set(&mut keys[row * width..], id.into());
@@ -196,6 +207,36 @@ impl KeyEncoder {
             unsafe { from_bytes(data_type, text.into_values(shared)?) }
         });
         Ok(KeyDecoder { values: values.collect::<Result<_>>()?, codec: self.codec })
+    }
+}
+
+/// Keys in a form that any table of their codec can [`import`](KeyEncoder::import).
+pub(crate) struct ExportedKeys {
+    codec: Arc<KeyCodec>,
+    keys: Vec<u64>,
+    /// For each text column that has local values: those, and each key's position among them.
+    locals: Vec<Option<(BinaryViewArray, UInt32Array)>>,
+}
+
+impl ExportedKeys {
+    /// For some of the keys, a column for each field, then one for each text column's local values.
+    pub fn take(&self, rows: &UInt32Array) -> Result<Vec<ArrayRef>> {
+        let width = self.codec.width;
+        // Word after word.
+        let mut keys = vec![0; rows.len() * width];
+        for word in 0..width {
+            let own = keys[word * rows.len()..].iter_mut().zip(rows.values());
+            own.for_each(|(value, &row)| *value = self.keys[row as usize * width + word]);
+        }
+        let fields = self.codec.fields().map(|field| {
+            let words = keys[field.word * rows.len()..][..rows.len()].iter();
+            Ok(Arc::new(Int64Array::from(skep_simd::map(words, move |&word| field.of(word).cast_signed()))) as ArrayRef)
+        });
+        let locals = self.locals.iter().map(|local| match local {
+            Some((values, positions)) => take(values, &take(positions, rows, None)?, None),
+            None => Ok(Arc::new(NullArray::new(rows.len())) as ArrayRef),
+        });
+        fields.chain(locals).collect()
     }
 }
 

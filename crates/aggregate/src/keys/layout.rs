@@ -19,7 +19,13 @@ impl BitField {
     #[inline(always)]
     pub fn read(self, rows: &[u64], width: usize) -> impl Iterator<Item = u64> {
         assert!(self.word < width);
-        rows.chunks_exact(width).map(move |row| (row[self.word] >> self.shift) & self.mask)
+        rows.chunks_exact(width).map(move |row| self.of(row[self.word]))
+    }
+
+    /// The value in this field's own `word`.
+    #[inline(always)]
+    pub fn of(self, word: u64) -> u64 {
+        (word >> self.shift) & self.mask
     }
 
     /// Like [`Self::read`], for a field of at most 32 bits.

@@ -10,6 +10,7 @@ use arrow::buffer::ScalarBuffer;
 use arrow::compute::take_arrays;
 use arrow::datatypes::UInt32Type;
 use arrow::error::Result;
+use skep_dictionary::prefetch;
 use skep_simd::widely;
 
 use super::{BitField, Layout, fixed_bits, to_words};
@@ -18,6 +19,9 @@ use crate::values::narrow;
 const INDEX_BITS: u32 = 16;
 const MOST_WORDS: usize = 3;
 const UNKNOWN: u32 = u32::MAX;
+
+/// How many rows ahead an entry is fetched.
+const AHEAD: usize = 32;
 
 /// A dictionary of this many entries is likely to tell most keys apart.
 const RICH_DICTIONARY: usize = 256;
@@ -191,6 +195,7 @@ impl Recall {
         let (last, entries) = (self.last, &self.entries.as_chunks::<N>().0[..=self.last]);
         let words: [&[u64]; N] = std::array::from_fn(|word| &self.words[word.saturating_sub(1)][..groups.len()]);
         for (row, group) in groups.iter_mut().enumerate() {
+            words[1].get(row + AHEAD).into_iter().for_each(|&later| prefetch(&entries[later as usize & last]));
             let entry = &entries[words[1][row] as usize & last];
             let differences = (1..N).fold(0, |any, word| any | (entry[word] ^ words[word][row]));
             *group = entry[0] as u32 | u32::from(differences != 0).wrapping_neg();
