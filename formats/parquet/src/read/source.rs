@@ -25,6 +25,17 @@ impl Source {
         Ok(Self::File { len: file.size()?, file })
     }
 
+    /// Reads as many bytes as `buffer` holds.
+    pub fn fill(&self, buffer: &mut [u8], start: u64) -> Result<()> {
+        match self {
+            Self::File { file, len } if start.saturating_add(buffer.len() as u64) <= *len => {
+                file.read_exact_at(buffer, start)?
+            }
+            _ => buffer.copy_from_slice(&self.get_bytes(start, buffer.len())?),
+        }
+        Ok(())
+    }
+
     pub fn prefetch(&self, ranges: impl Iterator<Item = Range<u64>>) -> Prefetched {
         match self {
             Self::File { file, .. } => file.prefetch(ranges),

@@ -102,10 +102,13 @@ impl Input for Stored {
     fn bytes(&mut self, start: usize, least: usize) -> std::result::Result<&[u8], Unreadable> {
         if start < self.piece_place.start || self.size.min(start + least) > self.piece_place.end {
             let place = start..self.size.min(start + least.max(PIECE_BYTES));
-            // Freed first, so that the next piece gets the same memory.
-            (self.piece, self.piece_place) = (Bytes::new(), 0..0);
-            let piece = self.source.get_bytes(self.start + start as u64, place.len());
-            (self.piece, self.piece_place) = (piece.map_err(|error| Unreadable(from_parquet(error)))?, place);
+            // The same memory again, which is in the cache and need not be cleared.
+            let mut piece = std::mem::take(&mut self.piece).try_into_mut().unwrap_or_default();
+            self.piece_place = 0..0;
+            piece.resize(place.len(), 0);
+            let read = self.source.fill(&mut piece, self.start + start as u64);
+            read.map_err(|error| Unreadable(from_parquet(error)))?;
+            (self.piece, self.piece_place) = (piece.freeze(), place);
         }
         Ok(&self.piece[start - self.piece_place.start..])
     }
