@@ -160,7 +160,7 @@ impl HashJoin {
 
     /// Adds rows of the first side.
     pub fn gather(&self, sink: &mut JoinSink, batch: &RecordBatch) -> Result<()> {
-        let chunk = Chunk::of(batch).expanded()?.trimmed()?;
+        let chunk = Chunk::of(batch).expanded()?.packed()?;
         let bytes = Footprint::of(&chunk.columns) + Table::extra_bytes(chunk.rows, chunk.columns.len());
         sink.reservation.resize(sink.reservation.bytes() + bytes);
         sink.held.push(chunk);

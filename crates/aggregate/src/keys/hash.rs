@@ -3,7 +3,8 @@
 use std::hash::BuildHasher;
 use std::sync::LazyLock;
 
-use arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray, UInt64Array};
+use arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray, ByteView, UInt64Array};
+use arrow::buffer::Buffer;
 use arrow::compute::take;
 use arrow::datatypes::{DataType, UInt32Type};
 use arrow::error::Result;
@@ -49,6 +50,23 @@ impl WordHasher {
         rest.iter().fold(hash, |hash, &last| step(hash, last, 0)).wrapping_mul(SPREAD)
     }
 
+    /// Gives the same hashes in half the steps, if the values have one length and one buffer, as most ids have.
+    #[inline(always)]
+    fn hash_alike(self, views: &[u128], buffers: &[Buffer], hashes: &mut [u64]) -> bool {
+        const LENGTH_AND_BUFFER: u128 = 0xffff_ffff << 64 | 0xffff_ffff;
+        let (first, len) = (views[0], view_len(views[0]));
+        if !(16..=32).contains(&len) || views.iter().fold(0, |any, view| any | (view ^ first)) & LENGTH_AND_BUFFER != 0
+        {
+            return false;
+        }
+        let buffer = buffers[ByteView::from(first).buffer_index as usize].as_slice();
+        for (own, &view) in hashes.iter_mut().zip(views) {
+            let start = ByteView::from(view).offset as usize;
+            *own = hash_long(self.0, &buffer[start..start + len]).wrapping_mul(SPREAD);
+        }
+        true
+    }
+
     /// The hash of each value. That of a NULL is zero.
     #[expect(clippy::cast_possible_truncation, reason = "both halves of the view are used")]
     pub fn hash_bytes(self, array: &BinaryViewArray) -> Vec<u64> {
@@ -57,12 +75,17 @@ impl WordHasher {
         widely(
             #[inline(always)]
             || {
-                for (own, view) in hashes.iter_mut().zip(array.views()) {
-                    *own = if view_len(*view) <= INLINE_BYTES {
-                        self.hash(&[*view as u64, (view >> 64) as u64])
-                    } else {
-                        hash_long(self.0, view_bytes(view, buffers)).wrapping_mul(SPREAD)
-                    };
+                for (hashes, views) in hashes.chunks_mut(64).zip(array.views().chunks(64)) {
+                    if self.hash_alike(views, buffers, hashes) {
+                        continue;
+                    }
+                    for (own, view) in hashes.iter_mut().zip(views) {
+                        *own = if view_len(*view) <= INLINE_BYTES {
+                            self.hash(&[*view as u64, (view >> 64) as u64])
+                        } else {
+                            hash_long(self.0, view_bytes(view, buffers)).wrapping_mul(SPREAD)
+                        };
+                    }
                 }
             },
         );
