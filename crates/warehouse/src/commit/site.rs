@@ -54,9 +54,21 @@ impl Drop for Lease {
 #[derive(Debug)]
 pub(crate) struct WriteLock(Lock);
 
+impl WriteLock {
+    /// Names this process to those that wait, which is worth its cost before work that may take long.
+    fn sign(&self) {
+        // The name is a courtesy, and a full disk must not stop us from clearing up.
+        let (file, name) = (&self.0.0, this_process());
+        let _ = file.write_all_at(name.as_bytes(), 0).and_then(|()| file.set_len(name.len() as u64));
+    }
+}
+
 impl Drop for WriteLock {
     fn drop(&mut self) {
-        let _ = self.0.0.set_len(0);
+        // The name may also be that of a process that died.
+        if self.0.0.metadata().is_ok_and(|file| file.len() > 0) {
+            let _ = self.0.0.set_len(0);
+        }
     }
 }
 
@@ -107,7 +119,7 @@ impl Site {
 
     fn wait_for(&self, lock: &Lock, access: Access) -> Result<()> {
         let writer = || fs::read_to_string(self.lock_path()).ok().filter(|name| !name.is_empty());
-        lock.take(access, &self.disk, &self.root, || writer().unwrap_or_else(|| "a reader".into()))
+        lock.take(access, &self.disk, &self.root, || writer().unwrap_or_else(|| "another job".into()))
     }
 
     /// `None` if the last holder removed the lock file while we waited on it.
@@ -115,11 +127,11 @@ impl Site {
         if !leads_to(&self.lock_path(), &lock.0) {
             return Ok(None);
         }
-        // The name is a courtesy, and a full disk must not stop us from clearing up.
-        let name = this_process();
-        let _ = lock.0.write_all_at(name.as_bytes(), 0).and_then(|()| lock.0.set_len(name.len() as u64));
         let held = WriteLock(lock);
-        journal::recover(self)?;
+        if journal::is_pending(self) {
+            held.sign();
+            journal::recover(self)?;
+        }
         Ok(Some(held))
     }
 
@@ -232,7 +244,7 @@ fn is_loop(error: &std::io::Error) -> bool {
     error.raw_os_error() == Some(libc::ELOOP)
 }
 
-/// Locks several sites. No lock is held while waiting for another, so nobody can deadlock with us.
+/// Locks several sites for a commit. No lock is held while waiting for another, so nobody can deadlock with us.
 pub(crate) fn lock_all(sites: &[&Site]) -> Result<Vec<WriteLock>> {
     let mut busy = 0;
     'again: loop {
@@ -247,6 +259,7 @@ pub(crate) fn lock_all(sites: &[&Site]) -> Result<Vec<WriteLock>> {
                 }
             }
         }
+        locks.iter().for_each(WriteLock::sign);
         return Ok(locks);
     }
 }
