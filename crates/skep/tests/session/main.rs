@@ -10,6 +10,7 @@ mod extending;
 mod results;
 mod scans;
 mod snapshots;
+mod threads;
 
 use skep::Session;
 use tempfile::TempDir;

@@ -1,10 +1,11 @@
-//! For each kind of statement and every N: fail the Nth file operation, and separately be killed there.
+//! For each kind of statement and every N: fail the Nth file operation, and separately be killed there. Also the order
+//! of the syncs.
 
 use std::io;
 use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
 use skep_warehouse::{Destination, Error, Observer, Operation, Result, Table, Transfer, Warehouse};
 
@@ -193,4 +194,38 @@ proofs! {
         stage(&mut transaction, Destination::Folder(table), Overwrite, &["10,a", "11,b"])?;
         transaction.commit().map(drop)
     };
+}
+
+/// Notes the syncs and renames, each with its path.
+#[derive(Default)]
+struct Witness(Mutex<Vec<(Operation, PathBuf)>>);
+
+impl Observer for Witness {
+    fn before(&self, operation: Operation, path: &Path) -> io::Result<()> {
+        let matters = matches!(operation, Operation::Sync | Operation::Rename);
+        self.0.lock().unwrap().extend(matters.then(|| (operation, path.to_owned())));
+        Ok(())
+    }
+}
+
+#[test]
+fn a_file_is_synced_before_it_is_renamed_and_its_folder_afterwards() {
+    for (rows, folder, has_intent) in
+        [(&["10,a"][..], "p=a", false), (&["10,c"], "p=c", true), (&["10,a", "11,b"], "p=b", true)]
+    {
+        let (world, witness) = (populate(), Arc::new(Witness::default()));
+        let warehouse = open(&world.root).with_observer(witness.clone());
+        insert(&warehouse, &get(&warehouse, "parted"), Append, rows).unwrap();
+        let seen = witness.0.lock().unwrap();
+        let (before, after) = seen.split_at(seen.iter().position(|(it, _)| *it == Operation::Rename).unwrap());
+        let synced = |part: &[(Operation, PathBuf)], end: &Path| {
+            part.iter().any(|(operation, path)| *operation == Operation::Sync && path.ends_with(end))
+        };
+        assert!(synced(before, &after[0].1) && synced(after, folder.as_ref()), "{seen:#?}");
+        // With an intent, the catalog's own commit syncs its log.
+        assert_eq!(
+            ["intent", "_catalog.sqlite-wal"].map(|name| synced(before, name.as_ref())),
+            [has_intent, !has_intent]
+        );
+    }
 }
