@@ -150,7 +150,7 @@ macro_rules! remainder {
             let (lift, divisor) = (if is_modulo { divisor } else { 0 }, divisor.cast_unsigned());
             let shift = SIGN + (divisor - 1).ilog2() + 1;
             let inverse = $wide::div_ceil(1 << shift, divisor.into()) as $unsigned;
-            let remainder = Scalar::unary::<$T, $T>(
+            let remainder = Scalar::total::<$T, $T>(
                 $ty,
                 $ty,
                 #[inline(always)]
@@ -158,7 +158,7 @@ macro_rules! remainder {
                     let quotient = (($wide::from(a.unsigned_abs()) * $wide::from(inverse)) >> shift) as $unsigned;
                     let size = (a.unsigned_abs() - quotient * divisor).cast_signed();
                     let rest = (size ^ (a >> SIGN)) - (a >> SIGN);
-                    Some(rest + (lift & (rest >> SIGN)))
+                    rest + (lift & (rest >> SIGN))
                 },
             );
             remainder.ignoring($ty)

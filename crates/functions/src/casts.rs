@@ -1,5 +1,6 @@
 //! CAST, and the functions named after types.
 
+use arrow::datatypes::{Int32Type, Int64Type};
 use skep_types::{HiveType, Mode, can_cast};
 
 use crate::function::Builtin;
@@ -32,6 +33,10 @@ pub fn cast(from: &HiveType, to: &HiveType, mode: Mode) -> Result<Scalar> {
         return Err(Error::Arguments(format!("cannot convert {from} to {to}{remedy}")));
     }
     let (from, to) = (from.clone(), to.clone());
+    // Each sum of INTs makes this cast, which costs less than finding out how to for each batch.
+    if (&from, &to) == (&HiveType::Int, &HiveType::BigInt) {
+        return Ok(Scalar::total::<Int32Type, Int64Type>(from, to, i64::from));
+    }
     Ok(Scalar::of_column(from.clone(), to.clone(), move |array| Ok(skep_types::cast(array, &from, &to, mode)?)))
 }
 

@@ -1,12 +1,14 @@
 //! CASE over values that are already computed for all rows. No branch depends on a row.
 
+use std::borrow::Cow;
 use std::hint::select_unpredictable;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, ArrowPrimitiveType, AsArray, BooleanArray, PrimitiveArray};
 use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::datatypes::{
-    DataType, Date32Type, Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type, Int64Type,
+    ArrowNativeType, DataType, Date32Type, Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type,
+    Int64Type,
 };
 use skep_types::HiveType;
 use skep_types::views::{strings, update, words};
@@ -80,26 +82,53 @@ impl Layers<'_> {
             Value::Constant(array) if bits(array).value(0) => BooleanBuffer::new_set(self.rows),
             Value::Constant(_) => BooleanBuffer::new_unset(self.rows),
         };
-        self.layers.iter().fold(of(self.base), |below, (taken, value)| &(&of(value) & taken) | &(&below & &!taken))
+        self.layers.iter().fold(of(self.base), |below, (taken, value)| {
+            // Where the bits differ, those that are taken flip.
+            let mut flipped = &of(value) ^ &below;
+            flipped &= taken;
+            flipped ^= &below;
+            flipped
+        })
     }
 
     fn numbers<T: ArrowPrimitiveType>(&self, nulls: Option<NullBuffer>) -> ArrayRef {
-        let base = self.base.array().as_primitive::<T>();
-        let mut all = self.first(base.values());
-        for (taken, value) in &self.layers {
-            lay_over(&mut all, taken, value, value.array().as_primitive::<T>().values());
-        }
-        Arc::new(PrimitiveArray::<T>::new(all.into(), nulls).with_data_type(base.data_type().clone()))
+        let blocks = |value| Blocks::of::<T>(value);
+        let words = |taken: &BooleanBuffer| {
+            let bits = taken.bit_chunks();
+            let mut words = Vec::with_capacity(bits.chunk_len() + 1);
+            words.extend(bits.iter());
+            words.push(bits.remainder_bits());
+            words
+        };
+        let layers: Vec<_> = self.layers.iter().map(|(taken, value)| (words(taken), blocks(value))).collect();
+        let (base, layers) = (&blocks(self.base), &layers[..]);
+        let all = skep_simd::map(
+            0..self.rows.div_ceil(WORD),
+            #[inline(always)]
+            move |word| {
+                let mut block = *base.at(word);
+                for (taken, values) in layers {
+                    let (taken, values) = (taken[word], values.at(word));
+                    for row in 0..WORD {
+                        block[row] = select_unpredictable(taken >> row & 1 != 0, values[row], block[row]);
+                    }
+                }
+                block
+            },
+        );
+        let mut all = all.into_flattened();
+        all.truncate(self.rows);
+        Arc::new(PrimitiveArray::<T>::new(all.into(), nulls).with_data_type(self.base.array().data_type().clone()))
     }
 
     fn strings(&self, nulls: Option<NullBuffer>) -> ArrayRef {
         let base = self.base.array().as_string_view();
-        let (mut views, mut buffers) = (self.first(base.views()), base.data_buffers().to_vec());
+        let (mut views, mut buffers) = (self.views(self.base).into_owned(), base.data_buffers().to_vec());
         for (taken, value) in &self.layers {
             let (strings, skipped) = (value.array().as_string_view(), u32::try_from(buffers.len()).unwrap_or(u32::MAX));
             let flags = unpack(taken);
-            let repeated = matches!(value, Value::Constant(_)).then(|| vec![strings.views()[0]; self.rows]);
-            let items = words(repeated.as_deref().unwrap_or(strings.views())).iter().zip(flags.as_flattened());
+            let items = self.views(value);
+            let items = words(&items).iter().zip(flags.as_flattened());
             update(
                 &mut views,
                 items,
@@ -115,8 +144,36 @@ impl Layers<'_> {
         Arc::new(unsafe { strings(views, buffers, nulls) })
     }
 
-    fn first<T: Copy>(&self, items: &[T]) -> Vec<T> {
-        if let Value::Rows(_) = self.base { items[..self.rows].to_vec() } else { vec![items[0]; self.rows] }
+    fn views<'v>(&self, value: &'v Value) -> Cow<'v, [u128]> {
+        let views = &value.array().as_string_view().views()[..];
+        if let Value::Rows(_) = value { views.into() } else { vec![views[0]; self.rows].into() }
+    }
+}
+
+/// The rows that one word of bits stands for.
+const WORD: usize = 64;
+
+/// The numbers of a value, for the rows of one word after another.
+struct Blocks<'a, N> {
+    whole: &'a [[N; WORD]],
+    /// A constant, or the last rows of a column.
+    rest: [N; WORD],
+}
+
+impl<'a, N: ArrowNativeType> Blocks<'a, N> {
+    fn of<T: ArrowPrimitiveType<Native = N>>(value: &'a Value) -> Self {
+        let numbers = value.array().as_primitive::<T>().values();
+        if let Value::Constant(_) = value {
+            return Self { whole: &[], rest: [numbers[0]; WORD] };
+        }
+        let ((whole, last), mut rest) = (numbers.as_chunks(), [N::default(); WORD]);
+        rest[..last.len()].copy_from_slice(last);
+        Self { whole, rest }
+    }
+
+    #[inline(always)]
+    fn at(&self, word: usize) -> &[N; WORD] {
+        self.whole.get(word).unwrap_or(&self.rest)
     }
 }
 
@@ -126,28 +183,4 @@ fn unpack(bits: &BooleanBuffer) -> Vec<[u8; 8]> {
     skep_simd::map(bytes.iter(), |&byte| {
         ((u64::from(byte) * 0x0101_0101_0101_0101) & 0x8040_2010_0804_0201).to_le_bytes()
     })
-}
-
-/// `items` are those of `value`.
-fn lay_over<T: Copy>(all: &mut [T], taken: &BooleanBuffer, value: &Value, items: &[T]) {
-    const WORD: usize = 64;
-    let repeated = matches!(value, Value::Constant(_)).then(|| [items[0]; WORD]);
-    let (words, (blocks, rest)) = (Vec::from_iter(taken.bit_chunks().iter_padded()), all.as_chunks_mut::<WORD>());
-    let items_at = |word: usize| repeated.as_ref().map_or_else(|| &items[word * WORD..], |repeated| &repeated[..]);
-    let lay = |below: &mut T, item: T, is_taken: u64| *below = select_unpredictable(is_taken & 1 != 0, item, *below);
-    for (row, (below, &item)) in rest.iter_mut().zip(items_at(blocks.len())).enumerate() {
-        lay(below, item, words[blocks.len()] >> row);
-    }
-    skep_simd::widely(
-        #[inline(always)]
-        || {
-            for (word, (below, &bits)) in blocks.iter_mut().zip(&words).enumerate() {
-                // The compiler knows that a copy does not overlap what is written.
-                let Some(&items) = items_at(word).first_chunk::<WORD>() else { break };
-                for row in 0..WORD {
-                    lay(&mut below[row], items[row], bits >> row);
-                }
-            }
-        },
-    );
 }

@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, ArrowPrimitiveType, AsArray, new_null_array};
+use arrow::array::{Array, ArrayRef, ArrowPrimitiveType, AsArray, PrimitiveArray, new_null_array};
 use arrow::buffer::NullBuffer;
 use skep_types::columns::{compute, mend};
 use skep_types::print::{Printer, Style};
@@ -54,6 +54,18 @@ impl Scalar {
     ) -> Self {
         Self::of_column(parameter, returns.clone(), move |array| {
             Ok(compute::<O, _>(array.as_primitive::<A>().values().iter().copied(), f, array.nulls(), &returns))
+        })
+    }
+
+    /// As [`Self::unary`], where each value has a result, and that is no DECIMAL or TIMESTAMP.
+    pub(crate) fn total<A: ArrowPrimitiveType, O: ArrowPrimitiveType>(
+        parameter: HiveType,
+        returns: HiveType,
+        f: impl Fn(A::Native) -> O::Native + Copy + Send + Sync + 'static,
+    ) -> Self {
+        Self::of_column(parameter, returns, move |array| {
+            let results = skep_simd::map(array.as_primitive::<A>().values().iter().copied(), f);
+            Ok(Arc::new(PrimitiveArray::<O>::new(results.into(), array.nulls().cloned())))
         })
     }
 

@@ -130,6 +130,15 @@ impl Tile {
         (self.blocks.as_flattened(), if self.is_narrow { WIDTH / 2 } else { WIDTH })
     }
 
+    /// The first eight bytes of each string, or of what follows a shorter one, with the first lowest.
+    pub fn heads(&self) -> Masks {
+        let ((bytes, step), mut heads) = (self.bytes(), every(0));
+        for (head, text) in heads.iter_mut().zip(bytes.chunks_exact(step)) {
+            *head = text.first_chunk().map_or(0, |head| u64::from_le_bytes(*head));
+        }
+        heads
+    }
+
     /// Marks the bytes in each of `ranges`. `merge` gets the marks so far, the next ones, and the number of their range.
     #[inline(always)]
     fn merged(

@@ -23,19 +23,18 @@ pub(super) fn take_apart(parts: &[Option<Part>], tile: &mut Tile) -> Vec<Cuts> {
 /// Leaves any other URL to the plain kernel.
 fn bounds(tile: &mut Tile) -> Bounds {
     tile.keep_within(b'!'..=u8::MAX);
-    let [http, secure, colons, slashes, marks, hashes] =
-        [&b"http"[..], b"s", b":", b"/", b"?", b"#"].map(|text| tile.starts_of(text));
-    let (unusual, ends) = (tile.any_of(&[b'@'..=b'@', b'['..=b'[']), &tile.ends);
+    let [slashes, marks, hashes] = [b"/", b"?", b"#"].map(|text| tile.starts_of(text));
+    let (heads, unusual, ends) = (tile.heads(), tile.any_of(&[b':'..=b'@', b'['..=b'[']), &tile.ends);
     let protocol = each(|row| {
-        let name = (http[row] & 1) << 4;
-        (name + (name & secure[row])) & colons[row] & slashes[row] >> 1 & slashes[row] >> 2
+        let is_plain = heads[row] << 8 == u64::from_le_bytes(*b"\0http://");
+        u64::from(is_plain) << 4 | u64::from(heads[row] == u64::from_le_bytes(*b"https://")) << 5
     });
     let file = each(|row| first(hashes[row] | ends[row]));
     let path = each(|row| first(marks[row] | file[row]));
     let host = each(|row| first((slashes[row] | path[row]) & from(protocol[row] << 3)));
     tile.keep(|row, end| {
         let name = from(protocol[row] << 3) & before(host[row]);
-        (name != 0) & (protocol[row] << 3 < end) & (name & (colons[row] | unusual[row]) == 0)
+        (name != 0) & (protocol[row] << 3 < end) & (name & unusual[row] == 0)
     });
     Bounds { protocol, host, path, file }
 }
