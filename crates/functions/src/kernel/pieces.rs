@@ -45,16 +45,7 @@ impl<'a> Pieces<'a> {
     pub fn new(array: &'a StringViewArray) -> Self {
         let views = &array.views()[..];
         let places = [views.to_byte_slice()].into_iter().chain(array.data_buffers().iter().map(Buffer::as_slice));
-        let (longest, bytes) = widely(
-            #[inline(always)]
-            || {
-                let (mut longest, mut bytes) = (0, 0);
-                for &[low, _] in words(views) {
-                    (longest, bytes) = (longest.max(view_len(low.into())), bytes + view_len(low.into()));
-                }
-                (longest, bytes)
-            },
-        );
+        let (longest, bytes) = measure(views);
         Self { array, places: places.collect(), longest, bytes }
     }
 
@@ -159,17 +150,20 @@ impl<'a> Pieces<'a> {
         update(&mut views, words(self.array.views()).iter().enumerate(), |head, (row, &[low, _])| {
             view(head, 2 * len_of(low), ((2 * SLOT * row) as u64) << 32)
         });
+        let buffers = if 2 * self.longest > INLINE_BYTES { vec![digits.into()] } else { Vec::new() };
         // SAFETY: each view holds or names the start of its slot of digits.
-        Ok(Arc::new(unsafe { strings(views, vec![digits.into()], nulls) }))
+        Ok(Arc::new(unsafe { strings(views, buffers, nulls) }))
     }
 
-    /// A column of other views into the same buffers.
+    /// A column of other views into the same buffers. It lets go of those if no view needs them.
     ///
     /// # Safety
     /// Each view holds UTF-8, or names some in these buffers.
     pub(super) unsafe fn with_views(&self, views: Vec<u128>, nulls: Option<NullBuffer>) -> ArrayRef {
+        let has_long = self.longest > INLINE_BYTES && measure(&views).0 > INLINE_BYTES;
+        let buffers = if has_long { self.array.data_buffers().to_vec() } else { Vec::new() };
         // SAFETY: the caller says so.
-        Arc::new(unsafe { strings(views, self.array.data_buffers().to_vec(), nulls) })
+        Arc::new(unsafe { strings(views, buffers, nulls) })
     }
 
     /// The strings after `change` has gone over their bytes, in pieces of any size and among others.
@@ -200,6 +194,20 @@ impl<'a> Pieces<'a> {
         // SAFETY: lengths, places and padding are as before, and the text has changed alike in views and buffers.
         Ok(Arc::new(unsafe { strings(views, buffers.collect(), self.array.nulls().cloned()) }))
     }
+}
+
+/// The greatest of the lengths, and their sum.
+fn measure(views: &[u128]) -> (usize, usize) {
+    widely(
+        #[inline(always)]
+        || {
+            let (mut longest, mut bytes) = (0, 0);
+            for &[low, _] in words(views) {
+                (longest, bytes) = (longest.max(view_len(low.into())), bytes + view_len(low.into()));
+            }
+            (longest, bytes)
+        },
+    )
 }
 
 /// A view for a column that has `skipped` other buffers before those of its own.

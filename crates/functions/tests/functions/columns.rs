@@ -65,6 +65,18 @@ fn check(name: &str, column: &Typed, constants: &[Typed]) {
 
 const WORDS: &[&str] = &["[abZ, ]{0,9}", "[abZ, ]{0,16}", "[abZ, ]{10,32}", "[abZ,]{28,66}", r"[abZ,ß数\x00]{0,20}"];
 
+#[test]
+fn short_parts_do_not_keep_their_lines_in_memory() {
+    let lines = Value::Rows(strings(&["a line of more than twelve bytes"; 20]));
+    let types = [HiveType::String, HiveType::Int];
+    let by_place = call_typed("substr", &[lines.clone(), Value::Constant(int(-5).1)], &types);
+    let by_regex = call("regexp_extract", &[lines, Value::Constant(text("([a-z]+)$").1)]);
+    for parts in [by_place, by_regex] {
+        assert_eq!(&parts, &strings(&["bytes"; 20]));
+        assert!(parts.as_string_view().data_buffers().is_empty());
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 64, ..seeded() })]
 
