@@ -1,7 +1,7 @@
 //! Decodes Parquet's hybrid of run lengths and bit-packing.
 
 use arrow::array::BooleanBufferBuilder;
-use arrow::buffer::NullBuffer;
+use arrow::buffer::{BooleanBuffer, NullBuffer};
 use bytes::Bytes;
 use skep_dictionary::padded;
 use skep_types::read::Cause;
@@ -37,22 +37,32 @@ fn next_run(bytes: &[u8], at: &mut usize, width: usize) -> Result<(Run, usize)> 
     Ok((Run::Packed(start), (size * 8).checked_div(width).unwrap_or(header / 2 * 8)))
 }
 
+/// Whether the first run has `count` times the `value`.
+pub fn is_constant(bytes: &[u8], width: usize, value: u32, count: usize) -> bool {
+    matches!(next_run(bytes, &mut 0, width), Ok((Run::Repeated(own), length)) if own == value && length >= count)
+}
+
 /// Reads the definition levels of a column that is not nested. `None` if no row is NULL.
 pub fn nulls(bytes: &[u8], rows: usize) -> Result<Option<NullBuffer>> {
-    if matches!(next_run(bytes, &mut 0, 1), Ok((Run::Repeated(1), count)) if count >= rows) {
+    if is_constant(bytes, 1, 1, rows) {
         return Ok(None);
     }
-    let (mut valid, mut at) = (BooleanBufferBuilder::new(0), 0);
-    while valid.len() < rows {
+    Ok(Some(NullBuffer::new(level_bits(bytes, rows)?)).filter(|nulls| nulls.null_count() > 0))
+}
+
+/// Reads `total` levels that are zero or one.
+pub fn level_bits(bytes: &[u8], total: usize) -> Result<BooleanBuffer> {
+    let (mut bits, mut at) = (BooleanBufferBuilder::new(0), 0);
+    while bits.len() < total {
         let (run, count) = next_run(bytes, &mut at, 1)?;
-        let count = count.min(rows - valid.len());
+        let count = count.min(total - bits.len());
         match run {
-            Run::Repeated(level @ (0 | 1)) => valid.append_n(count, level == 1),
-            Run::Repeated(_) => return Err(Cause::damaged("a definition level is too high")),
-            Run::Packed(start) => valid.append_packed_range(0..count, &bytes[start..]),
+            Run::Repeated(level @ (0 | 1)) => bits.append_n(count, level == 1),
+            Run::Repeated(_) => return Err(Cause::damaged("a level is too high")),
+            Run::Packed(start) => bits.append_packed_range(0..count, &bytes[start..]),
         }
     }
-    Ok(Some(NullBuffer::new(valid.finish())).filter(|nulls| nulls.null_count() > 0))
+    Ok(bits.finish())
 }
 
 /// The dictionary ids of a page.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, BooleanBufferBuilder, ListArray, MapArray, StructArray};
-use arrow::buffer::{NullBuffer, OffsetBuffer};
+use arrow::buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
 use arrow::compute::concat;
 use bytes::Bytes;
 use parquet::schema::types::ColumnDescriptor;
@@ -12,7 +12,7 @@ use skep_types::HiveType;
 use skep_types::read::Cause;
 
 use super::flat::Flat;
-use super::hybrid::Ids;
+use super::hybrid::{Ids, is_constant, level_bits};
 use super::plain::Values;
 use super::{Decoder, Result};
 
@@ -46,6 +46,11 @@ impl Shapes {
         self.present.append_buffer(&present.slice(self.served, present.len() - self.served));
         self.served = 0;
         let width = self.value_level.ilog2() as usize + 1;
+        // In most columns no list is empty and nothing is NULL, and then all levels are the highest.
+        if count > 0 && is_constant(&levels, width, self.value_level, count) {
+            self.add_full(&!&level_bits(&repeats, count)?)?;
+            return Ok((count, None));
+        }
         let (mut repeats, mut levels) = (Ids::of_width(repeats, 1), Ids::of_width(levels, width));
         let (mut some_repeats, mut some_levels, mut valid) = (Vec::new(), Vec::new(), BooleanBufferBuilder::new(0));
         for done in (0..count).step_by(BLOCK) {
@@ -53,9 +58,9 @@ impl Shapes {
             some_levels.clear();
             repeats.read(BLOCK.min(count - done), &mut some_repeats)?;
             levels.read(some_repeats.len(), &mut some_levels)?;
-            let is_sound = self.items > 0 || !self.starts.is_empty() || some_repeats[0] == 0;
+            let is_sound = self.has_begun() || some_repeats[0] == 0;
             if !is_sound || widely(|| some_levels.iter().copied().fold(0, u32::max)) > self.value_level {
-                return Err(Cause::damaged("the levels of a list are invalid"));
+                return Err(invalid_levels());
             }
             widely(
                 #[inline(always)]
@@ -65,11 +70,33 @@ impl Shapes {
         Ok((valid.len(), if_any_null(valid)))
     }
 
+    fn has_begun(&self) -> bool {
+        self.items > 0 || !self.starts.is_empty()
+    }
+
+    /// Takes one or more items that are not NULL, each with whether it `begins` a list.
+    fn add_full(&mut self, begins: &BooleanBuffer) -> Result<()> {
+        if !self.has_begun() && !begins.value(0) {
+            return Err(invalid_levels());
+        }
+        let before = self.starts.len();
+        widely(
+            #[inline(always)]
+            || {
+                for (word, bits) in (0..).zip(begins.bit_chunks().iter_padded()) {
+                    add_places(&mut self.starts, self.items + word * 64, bits);
+                }
+            },
+        );
+        self.items += begins.len() as u64;
+        self.present.append_n(self.starts.len() - before, true);
+        Ok(())
+    }
+
     /// Works on a bit for each level, 64 at a time.
     #[inline(always)]
     fn add_levels(&mut self, repeats: &[u32], levels: &[u32], valid: &mut BooleanBufferBuilder) {
         let (item_level, value_level) = (self.item_level, self.value_level);
-        // In most columns no list is empty and nothing is NULL, and then all levels are the highest.
         let is_full = levels.iter().copied().fold(value_level, u32::min) == value_level;
         let before = self.starts.len();
         for (repeats, levels) in repeats.chunks(64).zip(levels.chunks(64)) {
@@ -106,14 +133,19 @@ impl Shapes {
         let lists = self.served..self.served + rows;
         let starts = self.starts.get(lists.clone()).ok_or_else(|| Cause::damaged("a column has too few lists"))?;
         let end = i32::try_from(items.len()).map_err(|_| Cause::damaged("a batch claims 2^31 items or more"))?;
+        let (mut offsets, first) = (vec![end; rows + 1], starts.first().copied().unwrap_or(0));
         #[expect(clippy::cast_possible_truncation, reason = "no start is past the end")]
-        let offsets = starts.iter().map(|start| (start - starts[0]) as i32).chain([end]).collect();
+        widely(|| offsets.iter_mut().zip(starts).for_each(|(offset, start)| *offset = (start - first) as i32));
         let mut present = BooleanBufferBuilder::new(rows);
         present.append_packed_range(lists, self.present.as_slice());
         self.served += rows;
         let field = HiveType::item_field(items.data_type().clone());
-        Ok(Arc::new(ListArray::try_new(field, OffsetBuffer::new(offsets), items, if_any_null(present))?))
+        Ok(Arc::new(ListArray::try_new(field, OffsetBuffer::new(offsets.into()), items, if_any_null(present))?))
     }
+}
+
+fn invalid_levels() -> Cause {
+    Cause::damaged("the levels of a list are invalid")
 }
 
 /// Appends `first` plus the place of each of `bits`. Eight are written at a time, which spares most of the branches.

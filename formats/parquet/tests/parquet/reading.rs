@@ -108,6 +108,21 @@ fn one_huge_row_group_is_read_in_parts() {
     assert!(read_all(&file) == batch);
 }
 
+/// Pages in which no list is empty and nothing is NULL are read another way, and lie here among pages that are not so.
+#[test]
+fn full_lists_are_read_as_others_are() {
+    for (longest, page_rows) in [(1, 64), (4, 100), (300, 7), (4, 5000)] {
+        let mut rng = Rng::with_seed(longest);
+        let lists = (0..3000).map(|row| {
+            let length = if row % 1000 == 999 { 0 } else { rng.u64(1..=longest) };
+            (row != 1500).then(|| Vec::from_iter((0..length).map(|_| Some(rng.i32(..)))))
+        });
+        let batch = declared("a array<int>", vec![Arc::new(ListArray::from_iter_primitive::<Int32Type, _, _>(lists))]);
+        let properties = WriterProperties::builder().set_data_page_row_count_limit(page_rows).set_write_batch_size(10);
+        assert!(read_all(&open(write_with_the_crate(&batch, properties.build()))) == batch, "{longest}, {page_rows}");
+    }
+}
+
 #[test]
 fn bytes_that_are_not_utf8_are_replaced() {
     let marked = |bytes: &[u8]| bytes.windows(2).position(|pair| pair == b"@@");
