@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayData, ArrayRef, AsArray, StringViewArray, UInt32Array, make_array};
+use arrow::array::{Array, ArrayData, ArrayRef, AsArray, DictionaryArray, StringViewArray, UInt32Array, make_array};
 use arrow::buffer::Buffer;
 use arrow::compute::take;
-use arrow::datatypes::{ArrowNativeType, DataType};
+use arrow::datatypes::{ArrowNativeType, DataType, UInt32Type};
 use arrow::error::Result;
 use skep_dictionary::prefetch;
 
@@ -46,6 +46,16 @@ pub(super) fn take_scattered(column: &ArrayRef, rows: &UInt32Array) -> Result<Ar
             // SAFETY: each view is one of `strings`, with the same buffers.
             Ok(Arc::new(unsafe {
                 StringViewArray::new_unchecked(views.into(), buffers.to_vec(), rows.nulls().cloned())
+            }))
+        }
+        _ if let Some(dictionary) = column.as_dictionary_opt::<UInt32Type>() => {
+            let keys = numbers::<u32>(&(Arc::new(dictionary.keys().clone()) as ArrayRef), rows)?;
+            // SAFETY: each key is one of `dictionary`, which has no NULLs, with the same values.
+            Ok(Arc::new(unsafe {
+                DictionaryArray::<UInt32Type>::new_unchecked(
+                    keys.as_primitive().clone(),
+                    Arc::clone(dictionary.values()),
+                )
             }))
         }
         (_, Some(4)) => numbers::<u32>(column, rows),

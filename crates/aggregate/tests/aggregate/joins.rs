@@ -6,7 +6,7 @@ use arrow::datatypes::Int64Type;
 use fastrand::Rng;
 use skep_aggregate::{Alone, HashJoin, Join, JoinColumn, JoinCondition, JoinSide, Resources};
 
-use crate::data::{KINDS, Kind, Table, assert_same_rows, read, resources};
+use crate::data::{KINDS, Kind, Table, assert_same_rows, read, resources, rows_of};
 
 #[derive(Debug)]
 struct Query {
@@ -125,6 +125,28 @@ fn threads_that_build_one_table_lose_no_row() {
         let expected = (0..ROWS).map(|row| (Some(row), Some(held_key(row)).filter(|&key| key >= 0)));
         assert!(pairs.into_iter().eq(expected), "in {memory} bytes, keys {step} apart");
     }
+}
+
+#[test]
+fn a_large_table_gives_its_few_strings_as_a_dictionary() {
+    let held = Table::new(
+        vec![Kind::Int64, Kind::LongText],
+        vec![(0..40_000).map(Some).collect(), (0..40_000).map(|row| Some(row % 7)).collect()],
+    );
+    let keys = || (0..45_000).step_by(9);
+    let other = Table::new(vec![Kind::Int64], vec![keys().map(Some).collect()]);
+    let side = |table: &Table, alone| JoinSide { schema: table.batch.schema(), keys: vec![0], alone };
+    let (sides, output) =
+        ([side(&held, Alone::Never), side(&other, Alone::Unmatched)], vec![JoinColumn::Input { side: 0, column: 1 }]);
+    let join = Join { sides, pairs: true, nulls_match: false, condition: None, output: output.clone() };
+    let run = HashJoin::new(join, &resources(false, 1)).unwrap().with_dictionaries(output);
+    let mut sink = run.sink();
+    run.gather(&mut sink, &held.batch).unwrap();
+    let built = run.build(vec![sink]).unwrap();
+    let got = Vec::from_iter(built.probe(&mut built.sink(), &other.batch).unwrap().map(Result::unwrap));
+    assert_eq!(got[0].column(0).as_any_dictionary().values().len(), 7);
+    let shown = |key: i32| held.shown[1].get(usize::try_from(key).unwrap()).map_or("NULL", String::as_str).to_owned();
+    assert_eq!(rows_of(&got), Vec::from_iter(keys().map(|key| vec![shown(key)])));
 }
 
 #[test]
