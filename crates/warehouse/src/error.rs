@@ -8,13 +8,19 @@ use crate::model::TableName;
 /// The result of this crate's operations.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// A refusal or a failure. Whatever was asked for has not happened.
+/// A refusal or a failure. Whatever was asked for has not happened, except after [`Error::NotDurable`].
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "each variant's message says what it and its fields are")]
 pub enum Error {
     #[error("cannot {action} {}: {source}", .path.display())]
     Io { action: &'static str, path: PathBuf, source: io::Error },
+    #[error(
+        "the statement has changed {}, but the change may not be on the device, and cannot be taken back: {source}\n\
+         help: repair the disk, and look whether the change is there before you run the statement again",
+        .folder.display()
+    )]
+    NotDurable { folder: PathBuf, source: Box<Error> },
     #[error("the catalog {} failed: {source}", .path.display())]
     Catalog { path: PathBuf, source: Box<dyn std::error::Error + Send + Sync> },
     #[error(

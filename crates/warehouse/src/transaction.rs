@@ -179,7 +179,7 @@ impl Transaction {
         Ok((writer, assignment))
     }
 
-    /// Adds a merge of some of `table`'s files. The caller gives all their rows to one worker of the writer. The commit
+    /// Adds a merge of some of `table`'s files. The caller gives all their rows to the writer. The commit
     /// fails if another job has replaced any of them.
     pub fn merge(&mut self, table: &Table, merge: Merge<'_>, options: WriteOptions) -> Result<Arc<PartitionedWriter>> {
         let pending = PendingMerge::new(&mut self.update, table, merge, options)?;

@@ -34,7 +34,7 @@ pub(super) struct Intent {
     /// The catalog whose commit decides. Without one, moving the intent into its stage does.
     pub catalog: Option<AnyPath>,
     pub steps: Vec<Step>,
-    /// The folders whose entries the steps change, but for a stage that they only take from.
+    /// The folders whose entries the steps change.
     pub folders: Vec<AnyPath>,
 }
 
@@ -114,6 +114,11 @@ impl Step {
     }
 }
 
+/// The error for a commit point that could not be synced. Only one that was `undone` means that nothing happened.
+fn taken_back(error: Error, undone: Result<()>, site: &Site) -> Error {
+    if undone.is_ok() { error } else { Error::NotDurable { folder: site.root.clone(), source: Box::new(error) } }
+}
+
 fn locate(site: &Site, AnyPath(path): &AnyPath) -> PathBuf {
     match (path.strip_prefix(".."), site.root.parent()) {
         (Ok(sibling), Some(parent)) => parent.join(sibling),
@@ -147,8 +152,10 @@ impl Intent {
         needed.extend(log);
         stage.site.disk.sync(&needed)?;
         step.apply(&stage.site)?;
-        // An error must mean that nothing happened.
-        self.sync_folders(&stage.site).inspect_err(|_| drop(step.undo(&stage.site)))
+        // A name that the file keeps in the stage does no harm, as nothing is undone after a loss of power.
+        let folders = self.folders.iter().map(|folder| locate(&stage.site, folder));
+        let synced = stage.site.disk.sync(&folders.filter(|folder| *folder != stage.path).collect());
+        synced.map_err(|error| taken_back(error, step.undo(&stage.site), &stage.site))
     }
 
     pub fn sync_folders(&self, site: &Site) -> Result<()> {
@@ -165,10 +172,9 @@ impl Intent {
         }
         // After a loss of power, only the note `afterwards` makes it matter whether a stage has committed.
         let noted = Afterwards::load(&stage).outlasts_commit().then(|| stage.clone());
-        // An error must mean that nothing happened, so the intent goes back to be undone.
-        site.disk
-            .sync(&noted.into_iter().chain([site.state()]).collect())
-            .inspect_err(|_| drop(site.disk.rename(&stage.join(COMMITTED), &intent)))
+        // On an error, the intent goes back to be undone.
+        let synced = site.disk.sync(&noted.into_iter().chain([site.state()]).collect());
+        synced.map_err(|error| taken_back(error, site.disk.rename(&stage.join(COMMITTED), &intent), site))
     }
 
     fn has_committed(&self) -> Result<bool> {

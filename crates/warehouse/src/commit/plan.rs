@@ -30,7 +30,9 @@ pub(super) struct Planner<'a> {
 
 impl<'a> Planner<'a> {
     pub fn new(stage: &'a Stage, transaction: &'a str, exchange: bool) -> Self {
-        let (steps, touched, planned) = Default::default();
+        // Even a stage that the steps only take from: after a loss of power, what left it must not be there still.
+        let touched = BTreeSet::from([stage.path.clone()]);
+        let (steps, planned) = Default::default();
         Self { stage, transaction, exchange, steps, touched, planned }
     }
 
@@ -126,7 +128,6 @@ impl<'a> Planner<'a> {
             self.touched.extend(folder.parent().map(Path::to_owned));
         } else if self.exchange {
             self.steps.push(Step::Exchange { new: self.relative(built), old: self.relative(folder), inode });
-            self.touched.insert(self.stage.path.clone());
             return Ok(built.into());
         } else {
             self.push_move(folder, &aside, inode);
@@ -199,9 +200,7 @@ impl<'a> Planner<'a> {
 
     fn push_move(&mut self, from: &Path, to: &Path, inode: u64) {
         self.planned.insert(to.into());
-        if to.parent() == Some(&self.stage.path) {
-            self.touched.insert(self.stage.path.clone());
-        }
+
         self.steps.push(Step::Move { from: self.relative(from), to: self.relative(to), inode });
     }
 

@@ -125,10 +125,9 @@ fn prove(test: &str, exchange: bool, statement: Statement) {
             }
             let now = state(root);
             match outcome {
-                Some(Ok(())) => assert_eq!(now, new, "{fault:?} at {at}"),
-                // Once the intent has been put away, only the failed sync of that makes the outcome doubtful.
-                Some(Err(_)) if fault == Fault::Once => assert_eq!(now, old, "{fault:?} at {at}"),
-                _ => assert!(now == old || now == new, "{fault:?} at {at}: {now:#?}\n{old:#?}\n{new:#?}"),
+                Some(Ok(()) | Err(Error::NotDurable { .. })) => assert_eq!(now, new, "{fault:?} at {at}"),
+                Some(Err(_)) => assert_eq!(now, old, "{fault:?} at {at}"),
+                None => assert!(now == old || now == new, "{fault:?} at {at}: {now:#?}\n{old:#?}\n{new:#?}"),
             }
             if now == old && fault == Fault::Kill {
                 statement(&sabotaged(root, usize::MAX, fault, exchange).0, root).unwrap();
