@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray};
+use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::buffer::NullBuffer;
 use skep_dictionary::{padded, view_len};
 use skep_simd::widely;
@@ -42,8 +42,12 @@ impl<'a> Part<'a> {
 }
 
 impl Joined {
-    /// Each row's `values`, which are strings, as one.
-    pub fn of_values<'a>(values: impl Iterator<Item = &'a Value>, rows: usize) -> Result<Self> {
+    /// Each row's `values`, which are strings, as one. The rows of `nulls` get any string.
+    pub fn of_values<'a>(
+        values: impl Iterator<Item = &'a Value>,
+        rows: usize,
+        nulls: Option<&NullBuffer>,
+    ) -> Result<Self> {
         let mut columns: Vec<(ArrayRef, String)> = Vec::new();
         for value in values {
             match (value, columns.last_mut()) {
@@ -60,27 +64,48 @@ impl Joined {
         Self::of_parts(
             &Vec::from_iter(texts.iter().zip(&columns).map(|(texts, (_, suffix))| Part::new(texts, suffix))),
             rows,
+            nulls,
         )
     }
 
     /// A copy of one column.
     pub(super) fn of(texts: &Pieces) -> Result<Self> {
-        Self::of_parts(&[Part::new(texts, "")], texts.len())
+        Self::of_parts(&[Part::new(texts, "")], texts.len(), texts.array.nulls())
     }
 
-    fn of_parts(parts: &[Part], rows: usize) -> Result<Self> {
+    fn of_parts(parts: &[Part], rows: usize, nulls: Option<&NullBuffer>) -> Result<Self> {
         assert!(parts.iter().all(|part| part.views.len() == rows));
-        let total = parts.iter().map(|part| part.texts.bytes + rows * part.suffix_len).sum();
-        check_batch(total)?;
-        let (mut bytes, mut offsets) = (vec![0; total + SLACK], vec![0; rows + 1]);
         let write = match parts.iter().map(|part| part.texts.longest).max() {
             Some(..=16) => write_short::<16>,
             Some(..=32) => write_short::<32>,
             Some(..=REACH) => write_short::<REACH>,
-            _ => write_long,
+            _ => return Self::of_long_parts(parts, rows, nulls),
         };
+        let total = parts.iter().map(|part| part.texts.bytes + rows * part.suffix_len).sum();
+        check_batch(total)?;
+        let (mut bytes, mut offsets) = (vec![0; total + SLACK], vec![0; rows + 1]);
         // SAFETY: there is room for all the strings and the slack, and the block suits the longest.
         unsafe { write(parts, &mut bytes, &mut offsets[1..]) };
+        Ok(Self { bytes, offsets })
+    }
+
+    /// Leaves out the rows of `nulls`, beneath each of which an outer join may have left one long string.
+    #[expect(clippy::cast_possible_truncation, reason = "a batch has less than 2 GB")]
+    fn of_long_parts(parts: &[Part], rows: usize, nulls: Option<&NullBuffer>) -> Result<Self> {
+        let parts_of = |row| if nulls.is_none_or(|nulls| nulls.is_valid(row)) { parts } else { &[] };
+        let size = |row| parts_of(row).iter().map(|part| view_len(part.views[row]) + part.suffix_len).sum::<usize>();
+        let total = (0..rows).map(size).sum();
+        check_batch(total)?;
+        let (mut bytes, mut offsets, mut at) = (vec![0; total + SLACK], vec![0; rows + 1], 0);
+        for (row, end) in offsets[1..].iter_mut().enumerate() {
+            for part in parts_of(row) {
+                let text = part.texts.array.value(row);
+                bytes[at..][..text.len()].copy_from_slice(text.as_bytes());
+                bytes[at + text.len()..][..SHORT].copy_from_slice(&part.suffix);
+                at += text.len() + part.suffix_len;
+            }
+            *end = at as u32;
+        }
         Ok(Self { bytes, offsets })
     }
 
@@ -156,18 +181,4 @@ unsafe fn write_short<const N: usize>(parts: &[Part], bytes: &mut [u8], ends: &m
             }
         },
     );
-}
-
-#[expect(clippy::cast_possible_truncation, reason = "a batch has less than 2 GB")]
-fn write_long(parts: &[Part], bytes: &mut [u8], ends: &mut [u32]) {
-    let mut at = 0;
-    for (row, end) in ends.iter_mut().enumerate() {
-        for part in parts {
-            let text = part.texts.array.value(row);
-            bytes[at..][..text.len()].copy_from_slice(text.as_bytes());
-            bytes[at + text.len()..][..SHORT].copy_from_slice(&part.suffix);
-            at += text.len() + part.suffix_len;
-        }
-        *end = at as u32;
-    }
 }

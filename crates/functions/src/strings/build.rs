@@ -21,7 +21,8 @@ pub(super) fn concat(call: &Call) -> Result<Scalar> {
     }
     Ok(Scalar::new(parameters, concat_type(call), |arguments, rows| {
         let arguments: Vec<_> = arguments.iter().map(spell_booleans).collect();
-        Ok(Joined::of_values(arguments.iter(), rows)?.finish(any_null(&arguments, rows)))
+        let nulls = any_null(&arguments, rows);
+        Ok(Joined::of_values(arguments.iter(), rows, nulls.as_ref())?.finish(nulls))
     }))
 }
 
@@ -73,7 +74,7 @@ pub(super) fn concat_ws(call: &Call) -> Result<Scalar> {
         let is_plain = |value: &Value| value.array().null_count() == 0 && value.array().as_string_view_opt().is_some();
         if arguments.iter().all(is_plain) {
             let parts = arguments[1..].iter().flat_map(|part| [&arguments[0], part]).skip(1);
-            return Ok(Joined::of_values(parts, rows)?.finish(None));
+            return Ok(Joined::of_values(parts, rows, None)?.finish(None));
         }
         // Repeated, a short constant is followed by enough bytes to be copied as a block.
         let arguments = arguments.iter().map(|argument| argument.to_rows(rows)).collect::<Result<Vec<_>>>()?;

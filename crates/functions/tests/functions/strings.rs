@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, BooleanArray, Int32Array, StringViewArray};
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Int32Array, StringViewArray, UInt32Array};
 use arrow::compute::cast;
 use arrow::datatypes::DataType;
 use proptest::collection::vec;
@@ -79,5 +79,16 @@ proptest! {
             _ => values[1].as_deref(),
         });
         prop_assert_eq!(&got, &typed(expected.collect()));
+    }
+}
+
+/// As an outer join leaves them. Copied for each row, they would pass the limit of a batch.
+#[test]
+fn long_strings_beneath_nulls_are_not_copied() {
+    let rows = UInt32Array::from_iter((0..8192).map(|row| (row == 5).then_some(1)));
+    let column = Value::Rows(arrow::compute::take(&strings(&["x".repeat(300_000), "y".into()]), &rows, None).unwrap());
+    let joined = call("concat", &[column.clone(), Value::Constant(strings(&["!"]))]);
+    for (answers, expected) in [(joined, "y!"), (call("hex", &[column]), "79")] {
+        assert_eq!((answers.null_count(), answers.as_string_view().value(5)), (8191, expected));
     }
 }
