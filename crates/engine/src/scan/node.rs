@@ -61,6 +61,10 @@ impl Listed {
         }
     }
 
+    pub fn can_be_read_twice(&self) -> bool {
+        self.tap.get().is_none() && !matches!(self.source.as_ref(), Source::Text(_) | Source::Received { .. })
+    }
+
     pub fn inbox(&self) -> Option<&Arc<Inbox>> {
         if let Source::Received { inbox, .. } = self.source.as_ref() { Some(inbox) } else { None }
     }

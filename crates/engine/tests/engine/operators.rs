@@ -306,7 +306,7 @@ fn chains_of_joins() {
 }
 
 #[test]
-fn a_join_that_drops_rows_goes_first() {
+fn a_join_that_drops_rows_sends_a_semi_join_ahead() {
     let fixture = Fixture::new(&mut Rng::with_seed(0), 500);
     // The last step is listed first.
     let kinds = |key| {
@@ -315,11 +315,12 @@ fn a_join_that_drops_rows_goes_first() {
              JOIN t r ON {key} <=> r.id WHERE r.i = 1"
         );
         let plan = fixture.explain(&query);
-        Vec::from_iter(plan.lines().filter(|line| line.contains("; holds the")).map(|line| line.contains("outer")))
+        let joins = plan.lines().filter(|line| line.contains("; holds the"));
+        Vec::from_iter(joins.filter_map(|line| line.split_whitespace().next())).join(" ")
     };
-    assert_eq!(kinds("f.id"), [true, true, false]);
-    assert_eq!(kinds("p.id"), [true, false, true]);
-    assert_eq!(kinds("f.id + 1"), [false, true, true]);
+    assert_eq!(kinds("f.id"), "Join Left Left Semi");
+    assert_eq!(kinds("p.id"), "Join Left Semi Left");
+    assert_eq!(kinds("f.id + 1"), "Join Left Left");
 }
 
 #[test]

@@ -1,7 +1,8 @@
-//! Moves a join with a filtered table ahead of the joins before it, which then get fewer rows.
+//! Drops the rows that a join will drop before the joins ahead of it, which then get fewer.
 //!
-//! Nothing is known of how many partners a row has. So each join keeps the keys that were written for it, and goes
-//! ahead only of joins that seem to drop no rows, and only as far as it stays the smaller side.
+//! Nothing is known of how many partners a row has, so no join that could multiply rows is moved. Semi and anti joins
+//! are, and an inner join with a filtered table sends a semi join ahead. They pass only joins that seem to drop no
+//! rows, and go only as far as they stay the smaller side.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -9,14 +10,16 @@ use std::sync::Arc;
 use datafusion::common::Column;
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::error::Result;
-use datafusion::logical_expr::{Expr, Join, JoinType, LogicalPlan, Projection};
+use datafusion::logical_expr::{Expr, Filter, Join, JoinType, LogicalPlan, Projection};
 
 use super::estimate::{is_filtered, rows};
+use crate::scan::Scan;
 
 /// `plan` with the same rows, in any order.
 pub(super) fn filters_first(plan: LogicalPlan) -> Result<LogicalPlan> {
     let reordered = plan.transform_up(|step| {
         Ok(match &step {
+            LogicalPlan::Join(join) if let Some(reduced) = with_semi_join_ahead(join)? => Transformed::yes(reduced),
             LogicalPlan::Join(join) if let Some(moved) = moved_ahead(join)? => {
                 Transformed::yes(only(moved, step.schema().columns())?)
             }
@@ -35,17 +38,41 @@ pub(super) fn filters_first(plan: LogicalPlan) -> Result<LogicalPlan> {
     Ok(reordered?.data)
 }
 
+fn with_semi_join_ahead(join: &Join) -> Result<Option<LogicalPlan>> {
+    if join.join_type != JoinType::Inner || !is_filtered(&join.right) || !can_run_twice(&join.right) {
+        return Ok(None);
+    }
+    let semi = Join { join_type: JoinType::LeftSemi, ..join.clone() };
+    let Some(moved) = moved_ahead(&between(&semi, Arc::clone(&join.left), Arc::clone(&join.right))?)? else {
+        return Ok(None);
+    };
+    let left = Arc::new(only(moved, join.left.schema().columns())?);
+    Ok(Some(LogicalPlan::Join(between(join, left, Arc::clone(&join.right))?)))
+}
+
+/// Whether `plan` only picks from a table, and would give the same rows again.
+fn can_run_twice(mut plan: &LogicalPlan) -> bool {
+    while let LogicalPlan::Projection(Projection { input, .. }) | LogicalPlan::Filter(Filter { input, .. }) = plan
+        && !plan.expressions().iter().any(Expr::is_volatile)
+    {
+        plan = input;
+    }
+    Scan::of(plan).is_some_and(|scan| scan.listed.0.can_be_read_twice())
+}
+
 /// `join` beneath the join on its left, and as much further down as it can go. The result may have more columns.
 #[recursive::recursive]
 fn moved_ahead(join: &Join) -> Result<Option<LogicalPlan>> {
     use JoinType::{Inner, Left, LeftAnti, LeftSemi};
-    let drops_rows =
-        matches!(join.join_type, LeftSemi | LeftAnti) || join.join_type == Inner && is_filtered(&join.right);
+    let drops_rows = matches!(join.join_type, LeftSemi | LeftAnti);
     // An expression might fail for a row that the earlier join would have dropped.
     let keys: Option<Vec<_>> = join.on.iter().map(|(left, _)| left.try_as_col()).collect();
     let (Some(keys), Some(earlier)) = (keys, join_beneath(&join.left)) else { return Ok(None) };
     let earlier = &with_larger_left(earlier)?;
-    let keeps_rows = earlier.join_type == Left || earlier.join_type == Inner && !is_filtered(&earlier.right);
+    // One with a filtered table keeps the rows that its own semi join has left.
+    let is_reduced = || join_beneath(&earlier.left).is_some();
+    let keeps_rows =
+        earlier.join_type == Left || earlier.join_type == Inner && (!is_filtered(&earlier.right) || is_reduced());
     let is_free =
         !keys.is_empty() && join.filter.is_none() && keys.iter().all(|key| earlier.left.schema().has_column(key));
     if !(drops_rows && keeps_rows && is_free && rows(&join.right) < rows(&earlier.left)) {
