@@ -27,6 +27,9 @@ use crate::scan::Scan;
 /// Fewer rows than this are likely all that there are.
 const LEAST_ROWS: usize = 4096;
 
+/// No operator's memory counts the answers for a dictionary, so larger ones are not kept.
+const MOST_ANSWER_BYTES: usize = 4 << 20;
+
 /// What the later steps need of a column.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Need {
@@ -92,7 +95,7 @@ struct Met {
 enum Answers {
     Values(ArrayRef),
     Truths(Vec<bool>),
-    /// An entry that no row has must not make the query fail, so the rows decide about an error.
+    /// They are too large, or one is an error. An entry that no row has must not make the query fail, so rows decide.
     Failed,
 }
 
@@ -142,7 +145,18 @@ impl OfEntries {
     }
 
     fn answers(&self, entries: &ArrayRef) -> Result<Answers> {
-        let answers = self.of(concat(&[entries, &StringViewArray::new_null(1)])?)?;
+        let (mut pieces, mut bytes) = (Vec::new(), 0);
+        for start in (0..entries.len()).step_by(LEAST_ROWS) {
+            let piece = self.of(entries.slice(start, LEAST_ROWS.min(entries.len() - start)))?;
+
+            bytes += piece.as_string_view_opt().map_or_else(|| piece.get_array_memory_size(), held_bytes);
+            if bytes > MOST_ANSWER_BYTES {
+                return Ok(Answers::Failed);
+            }
+            pieces.push(piece);
+        }
+        pieces.push(self.of(Arc::new(StringViewArray::new_null(1)))?);
+        let answers = concat(&Vec::from_iter(pieces.iter().map(AsRef::as_ref)))?;
         Ok(match answers.as_boolean_opt() {
             Some(truths) if self.is_condition || truths.null_count() == 0 => {
                 Answers::Truths(truths.iter().map(|truth| truth == Some(true)).collect())
@@ -155,6 +169,11 @@ impl OfEntries {
         let batch = RecordBatch::try_new(Arc::clone(&self.schema), vec![strings])?;
         self.expr.evaluate(&batch)?.into_array(batch.num_rows())
     }
+}
+
+/// Unlike the size of the buffers, which may be the whole dictionary's.
+fn held_bytes(strings: &StringViewArray) -> usize {
+    strings.total_buffer_bytes_used() + strings.views().inner().len()
 }
 
 /// The truth of each row's entry.
