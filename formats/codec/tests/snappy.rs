@@ -152,6 +152,18 @@ fn dense_elements_give_the_same_bytes_and_the_same_errors() {
 }
 
 #[test]
+fn numbers_that_repeat_come_back() {
+    let rng = &mut Rng::with_seed(1);
+    for most_repeats in [1, 2, 3, 9, 30] {
+        let times = (0..3000).flat_map(|time| vec![1_600_000_000_000_u64 + 3 * time; rng.usize(1..=most_repeats)]);
+        let bytes = Vec::from_iter(times.flat_map(u64::to_le_bytes));
+        let packed = snap::raw::Encoder::new().compress_vec(&bytes).unwrap();
+        assert_eq!(unpack(&packed, bytes.len()).unwrap(), bytes, "up to {most_repeats} repeats");
+        assert_eq!(unpack_in_pieces(&packed, 1000).unwrap(), bytes, "up to {most_repeats} repeats, in pieces");
+    }
+}
+
+#[test]
 fn text_after_noise_still_shrinks() {
     let mut input: Vec<u8> =
         (0..100_000_u64).map(|n| (n * n * n).wrapping_mul(0x9e37_79b9_7f4a_7c15).to_be_bytes()[0]).collect();

@@ -124,6 +124,19 @@ pub fn numbers<'a>(mut input: &'a [u8], out: &mut Vec<u8>, start: usize, end: us
         }
         let (size, low) = (low_bytes + usize::from(copy[0] & 3) + 2, u64::MAX >> (64 - 8 * low_bytes));
         let high = word(&out[out.len() - offset..]).unwrap_or_default() & !low;
+        // A number that repeats, as the times of a busy log do, is followed by a copy of itself.
+        if let Some(&[tag, low_offset, high_offset]) = input[size..].first_chunk()
+            && let Tag { mask: mask @ 1.., offset, len } = TAGS[usize::from(tag)]
+            && u16::from_le_bytes([low_offset, high_offset]) & mask | offset == 8
+            && len % 8 == 0
+            && out.len() + 8 + LONGEST_COPY <= end
+        {
+            let written = out.len();
+            out.extend_from_slice([(high | first >> 8 & low).to_le_bytes(); 1 + LONGEST_COPY / 8].as_flattened());
+            out.truncate(written + 8 + len as usize);
+            input = &input[size + usize::from(tag & 3) + 1..];
+            continue;
+        }
         // Where the copy is from the number before, the same two tags mean the same high bytes.
         let tags = u64::MAX >> (64 - 8 * size) & !(low << 8);
         let (written, mut count) = (out.len(), 0);
