@@ -50,7 +50,7 @@ fn analyze_gives_each_step_its_rows_and_spills() {
     let (mut session, _folder) = session();
     let plan = rows(
         &mut session,
-        "create table t as select posexplode(split(space(99999), ' ')) as (n, s); set skep.memory=1MB;
+        "create table t as select posexplode(split(space(299999), ' ')) as (n, s); set skep.memory=1MB;
          explain analyze select max(c) from (select n, count(*) c from t where n >= 10 group by n) g",
     );
     let figures = |step: &str| {
@@ -58,7 +58,7 @@ fn analyze_gives_each_step_its_rows_and_spills() {
         let words: Vec<_> = line.split_whitespace().collect();
         (words[0], words[3] != "-")
     };
-    assert_eq!(["Group by n", "Filter", "Scan"].map(figures), [("99990", true), ("99990", false), ("100000", false)]);
+    assert_eq!(["Group by n", "Filter", "Scan"].map(figures), [("299990", true), ("299990", false), ("300000", false)]);
 }
 
 #[test]
