@@ -6,6 +6,7 @@
 mod dictionaries;
 mod gather;
 mod hashed;
+mod held;
 mod index;
 mod key_columns;
 mod matches;
@@ -18,12 +19,14 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, BooleanArray, RecordBatch};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use arrow::error::{ArrowError, Result};
+use parking_lot::Mutex;
 
 use self::dictionaries::Dictionaries;
+use self::held::Held;
 use self::index::Index;
 use self::matches::Probe;
 use self::table::Table;
-use crate::chunk::{Chunk, Footprint, column_type, column_types, ranges};
+use crate::chunk::{Chunk, RUN_ROWS, column_type, column_types, ranges};
 use crate::exchange::Scatter;
 use crate::output::no_rows;
 use crate::resources::Reservation;
@@ -125,20 +128,27 @@ pub struct HashJoin {
     schema: SchemaRef,
     dictionaries: Dictionaries,
     resources: Arc<Resources>,
+    /// `None` once the first side has had to be split.
+    held: Mutex<Option<Held>>,
 }
 
-/// One thread's rows of one side of a [`HashJoin`].
-pub struct JoinSink {
-    held: Vec<Chunk>,
-    reservation: Reservation,
-    scatter: Scatter,
-}
+/// One thread's rows of one side of a [`HashJoin`], if they have to be split.
+pub struct JoinSink(Scatter);
 
 impl HashJoin {
     /// Fails if `join` names a column that a side lacks, or keys of different types.
     pub fn new(join: Join, resources: &Arc<Resources>) -> Result<Self> {
         let (dictionaries, resources) = (Dictionaries::default(), Arc::clone(resources));
-        Ok(Self { schema: join.schema()?, join: Arc::new(join), dictionaries, resources })
+        let held = Mutex::new(Some(Held::new(&resources)));
+        Ok(Self { schema: join.schema()?, join: Arc::new(join), dictionaries, resources, held })
+    }
+
+    /// Says that the first side is unlikely to have more `rows`. If so, they are copied once less.
+    #[must_use]
+    pub fn expecting(mut self, rows: usize) -> Self {
+        let fitting = self.resources.joint_share() / Table::extra_bytes(1, self.join.sides[0].schema.fields().len());
+        self.held.get_mut().iter_mut().for_each(|held| held.room = rows.min(fitting));
+        self
     }
 
     /// Lets those of `columns` that are strings come, in any batch, as dictionaries with `UInt32` keys.
@@ -154,38 +164,39 @@ impl HashJoin {
 
     /// An empty sink, for either side.
     pub fn sink(&self) -> JoinSink {
-        let (reservation, scatter) = (self.resources.reserve(0), Scatter::new(&self.resources, BUCKET_BITS));
-        JoinSink { held: Vec::new(), reservation, scatter }
+        JoinSink(Scatter::new(&self.resources, BUCKET_BITS))
     }
 
     /// Adds rows of the first side.
     pub fn gather(&self, sink: &mut JoinSink, batch: &RecordBatch) -> Result<()> {
         let chunk = Chunk::of(batch).expanded()?.packed()?;
-        let bytes = Footprint::of(&chunk.columns) + Table::extra_bytes(chunk.rows, chunk.columns.len());
-        sink.reservation.resize(sink.reservation.bytes() + bytes);
-        sink.held.push(chunk);
-        if self.resources.is_short() || !sink.scatter.is_empty() { self.scatter(sink, 0) } else { Ok(()) }
-    }
-
-    fn scatter(&self, sink: &mut JoinSink, side: usize) -> Result<()> {
-        sink.reservation.resize(0);
-        let mut held = std::mem::take(&mut sink.held).into_iter();
-        held.try_for_each(|chunk| parts::scatter(&self.join.sides[side], chunk, 0, &mut sink.scatter))
+        let mut slot = self.held.lock();
+        let Some(held) = slot.as_mut() else {
+            drop(slot);
+            return parts::scatter(&self.join.sides[0], chunk, 0, &mut sink.0);
+        };
+        held.push(chunk)?;
+        let Some(held) = slot.take_if(|held| self.resources.is_short() || held.rows >= Index::MAX_ROWS) else {
+            return Ok(());
+        };
+        // The others wait, since rows that they split meanwhile would be in memory beside these. And these are counted
+        // until they are all split, which makes the sink spill.
+        let (chunks, _reservation) = held.finish()?;
+        for chunk in chunks {
+            let mut runs = ranges(chunk.rows, RUN_ROWS / 8).map(|rows| chunk.slice(rows));
+            runs.try_for_each(|run| parts::scatter(&self.join.sides[0], run, 0, &mut sink.0))?;
+        }
+        Ok(())
     }
 
     /// Ends the first side.
-    pub fn build(self, mut sinks: Vec<JoinSink>) -> Result<BuiltJoin> {
-        let rows: usize = sinks.iter().flat_map(|sink| &sink.held).map(|chunk| chunk.rows).sum();
-        let mut table = None;
-        if rows < Index::MAX_ROWS && sinks.iter().all(|sink| sink.scatter.is_empty()) {
-            let chunks = sinks.iter_mut().flat_map(|sink| sink.held.drain(..)).collect();
-            let mut held = Table::new(&self.join, 0, chunks, self.resources.threads())?;
-            self.dictionaries.encode(&mut held.rows)?;
-            table = Some(Arc::new(held));
-        } else {
-            sinks.iter_mut().try_for_each(|sink| self.scatter(sink, 0))?;
-        }
-        Ok(BuiltJoin { run: self, table, first: sinks })
+    pub fn build(mut self, first: Vec<JoinSink>) -> Result<BuiltJoin> {
+        let Some((chunks, reservation)) = self.held.get_mut().take().map(Held::finish).transpose()? else {
+            return Ok(BuiltJoin { run: self, table: None, first, _reservation: None });
+        };
+        let mut table = Table::new(&self.join, 0, chunks, self.resources.threads())?;
+        self.dictionaries.encode(&mut table.rows)?;
+        Ok(BuiltJoin { run: self, table: Some(Arc::new(table)), first, _reservation: Some(reservation) })
     }
 }
 
@@ -195,6 +206,7 @@ pub struct BuiltJoin {
     /// The first side, unless it had to be split.
     table: Option<Arc<Table>>,
     first: Vec<JoinSink>,
+    _reservation: Option<Reservation>,
 }
 
 impl BuiltJoin {
@@ -219,8 +231,7 @@ impl BuiltJoin {
         let probe = match &self.table {
             Some(table) => Some(Probe::new(Arc::clone(table), self.run.dictionaries.kept_in(chunk)?)?),
             None => {
-                sink.held.push(chunk.expanded()?);
-                self.run.scatter(sink, 1)?;
+                parts::scatter(&self.run.join.sides[1], chunk.expanded()?, 0, &mut sink.0)?;
                 None
             }
         };
@@ -230,7 +241,7 @@ impl BuiltJoin {
 
     /// Ends the second side, once all that [`Self::probe`] gave has been read, and gives the rest of the output.
     pub fn finish(self, second: Vec<JoinSink>) -> Output {
-        let Self { run, table, first } = self;
+        let Self { run, table, first, .. } = self;
         Output::new(run.schema(), move |queue| {
             if let Some(table) = table {
                 // The queue starts from the end.
@@ -240,7 +251,7 @@ impl BuiltJoin {
                 }
                 return no_rows();
             }
-            let scatters = [first, second].map(|sinks| sinks.into_iter().map(|sink| sink.scatter).collect());
+            let scatters = [first, second].map(|sinks| sinks.into_iter().map(|sink| sink.0).collect());
             parts::queue_pairs(&run.join, &run.resources, scatters, 1, queue);
             no_rows()
         })

@@ -64,6 +64,12 @@ pub(crate) struct JoinStep {
 }
 
 impl JoinStep {
+    fn most_held_rows(&self) -> usize {
+        // The guess is a rough one, and too much room costs less than too little.
+        let rows = estimate::rows(if self.builds_left { &self.join.left } else { &self.join.right });
+        usize::try_from(rows.saturating_mul(8)).unwrap_or(usize::MAX)
+    }
+
     /// The join for a consumer that takes the columns at these positions as dictionaries. `ask` gets the side that
     /// streams, and which of its columns may then be ones.
     pub(super) fn with_dictionaries(

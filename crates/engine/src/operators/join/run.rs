@@ -91,6 +91,7 @@ impl Runner {
         };
         let dictionaries = self.step.dictionaries.iter().map(|&column| self.join.output[column]);
         let join = HashJoin::new(self.join.clone(), &self.resources)?.with_dictionaries(dictionaries);
+        let join = join.expecting(self.step.most_held_rows());
         let (join, sinks) = fill(join, inputs, &time, HashJoin::sink, push).await?;
 
         let _timer = time.timer();
