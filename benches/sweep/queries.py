@@ -196,7 +196,10 @@ CASES = [
         "selective_filter",
         [VISITS],
         NEEDLE.replace("TABLE", "visits"),
-        polars=lambda rows: rows.filter(millis=31415).select(pl.len(), col("url", "ip").max(), col("price").sum()),
+        # In Polars the sum of no rows is zero.
+        polars=lambda rows: rows.filter(millis=31415).select(
+            pl.len(), col("url", "ip").max(), total=pl.when(pl.len() > 0).then(col("price").sum())
+        ),
     ),
     select(
         "ten_million_groups",
