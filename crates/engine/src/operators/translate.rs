@@ -19,10 +19,10 @@ use crate::nodes::InOrder;
 
 /// The expressions that an operation reads, each once.
 #[derive(Default)]
-struct Inputs(Vec<Expr>);
+pub(super) struct Inputs(pub Vec<Expr>);
 
 impl Inputs {
-    fn position(&mut self, expr: &Expr) -> usize {
+    pub fn position(&mut self, expr: &Expr) -> usize {
         let expr = expr.clone().unalias();
         self.0.iter().position(|known| *known == expr && !expr.is_volatile()).unwrap_or_else(|| {
             self.0.push(expr);
@@ -30,7 +30,7 @@ impl Inputs {
         })
     }
 
-    fn positions<'a>(&mut self, exprs: impl IntoIterator<Item = &'a Expr>) -> Vec<usize> {
+    pub fn positions<'a>(&mut self, exprs: impl IntoIterator<Item = &'a Expr>) -> Vec<usize> {
         exprs.into_iter().map(|expr| self.position(expr)).collect()
     }
 

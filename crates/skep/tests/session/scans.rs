@@ -102,3 +102,17 @@ fn a_join_skips_what_has_none_of_the_held_keys() {
         }
     }
 }
+
+#[test]
+fn a_random_join_key_is_drawn_once_for_each_row() {
+    let (mut session, _folder) = session();
+    fill(&mut session, "textfile");
+    let script = "set skep.threads=2;
+         create table days as select distinct day from log;
+         create table evens as select n * 2 as even, 1 as one from log where n < 2000";
+    session.execute(script).unwrap();
+    // Whichever way it is drawn, each key has one partner.
+    let query = "select count(days.day) from log left join days on log.day = days.day
+         join evens on log.n = even + cast(rand() * 2 as int) where one = 1";
+    assert_eq!(rows(&mut session, query), ["2000"]);
+}

@@ -33,8 +33,10 @@ pub(super) fn install(plan: LogicalPlan, is_parallel: bool) -> Result<LogicalPla
         let fields = output.iter().map(|&index| join.schema.qualified_field(index));
         let fields = fields.map(|(table, field)| (table.cloned(), Arc::clone(field))).collect();
         let schema = Uncompared(Arc::new(DFSchema::new_with_metadata(fields, Default::default())?));
-        let builds_left = is_parallel && estimate::rows(&join.left) < estimate::rows(&join.right);
-        let node = JoinStep { join: join.clone(), output, schema, builds_left, dictionaries: Vec::new() };
+        let (left_rows, right_rows) = (estimate::rows(&join.left), estimate::rows(&join.right));
+        let builds_left = is_parallel && left_rows < right_rows;
+        let held_rows = if builds_left { left_rows } else { right_rows };
+        let node = JoinStep { join: join.clone(), output, schema, builds_left, held_rows, dictionaries: Vec::new() };
         Ok(extension(node))
     };
     let plan = if is_parallel { order::filters_first(plan)? } else { plan };
@@ -59,6 +61,8 @@ pub(crate) struct JoinStep {
     output: Vec<usize>,
     schema: Uncompared<DFSchemaRef>,
     builds_left: bool,
+    /// A guess.
+    held_rows: u64,
     /// The positions in `schema` that may come as dictionaries.
     dictionaries: Vec<usize>,
 }
@@ -66,8 +70,7 @@ pub(crate) struct JoinStep {
 impl JoinStep {
     fn most_held_rows(&self) -> usize {
         // The guess is a rough one, and too much room costs less than too little.
-        let rows = estimate::rows(if self.builds_left { &self.join.left } else { &self.join.right });
-        usize::try_from(rows.saturating_mul(8)).unwrap_or(usize::MAX)
+        usize::try_from(self.held_rows.saturating_mul(8)).unwrap_or(usize::MAX)
     }
 
     /// The join for a consumer that takes the columns at these positions as dictionaries. `ask` gets the side that

@@ -39,7 +39,8 @@ pub(super) fn filters_first(plan: LogicalPlan) -> Result<LogicalPlan> {
 }
 
 fn with_semi_join_ahead(join: &Join) -> Result<Option<LogicalPlan>> {
-    if join.join_type != JoinType::Inner || !is_filtered(&join.right) || !can_run_twice(&join.right) {
+    let can_match_twice = can_run_twice(&join.right) && !join.on.iter().any(|(_, right)| right.is_volatile());
+    if join.join_type != JoinType::Inner || !is_filtered(&join.right) || !can_match_twice {
         return Ok(None);
     }
     let semi = Join { join_type: JoinType::LeftSemi, ..join.clone() };
@@ -69,7 +70,7 @@ fn moved_ahead(join: &Join) -> Result<Option<LogicalPlan>> {
     let keys: Option<Vec<_>> = join.on.iter().map(|(left, _)| left.try_as_col()).collect();
     let (Some(keys), Some(earlier)) = (keys, join_beneath(&join.left)) else { return Ok(None) };
     let earlier = &with_larger_left(earlier)?;
-    // One with a filtered table keeps the rows that its own semi join has left.
+    // One with a filtered table has likely sent a semi join ahead, if there is any join beneath it, and drops no more.
     let is_reduced = || join_beneath(&earlier.left).is_some();
     let keeps_rows =
         earlier.join_type == Left || earlier.join_type == Inner && (!is_filtered(&earlier.right) || is_reduced());

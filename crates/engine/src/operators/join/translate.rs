@@ -14,27 +14,21 @@ use super::{JoinExec, JoinStep};
 use crate::batches::batch_like;
 use crate::execute::physical_expr;
 use crate::operators::feed::Feed;
+use crate::operators::translate::Inputs;
 
 /// The expressions of the side that is held and of the side that streams, as they are asked for.
 struct Sides<'a> {
     schemas: [&'a DFSchema; 2],
-    exprs: [Vec<Expr>; 2],
+    exprs: [Inputs; 2],
 }
 
 impl Sides<'_> {
-    fn position(&mut self, side: usize, expr: Expr) -> usize {
-        self.exprs[side].iter().position(|known| *known == expr).unwrap_or_else(|| {
-            self.exprs[side].push(expr);
-            self.exprs[side].len() - 1
-        })
-    }
-
     /// A column that neither side has is the mark.
     fn column(&mut self, column: &Column) -> JoinColumn {
         let side = self.schemas.iter().position(|schema| schema.has_column(column));
         side.map_or(JoinColumn::Matched, |side| JoinColumn::Input {
             side,
-            column: self.position(side, column.clone().into()),
+            column: self.exprs[side].position(&column.clone().into()),
         })
     }
 
@@ -85,13 +79,12 @@ impl JoinStep {
         // For each of the join's sides, 0 if it is the left input and 1 if it is the right.
         let order = if self.builds_left { [0, 1] } else { [1, 0] };
         let schemas = order.map(|input| [&logical.left, &logical.right][input].schema().as_ref());
-        let mut sides = Sides { schemas, exprs: [Vec::new(), Vec::new()] };
-        let keys: [Vec<_>; 2] = [0, 1].map(|side| {
-            logical.on.iter().map(|(left, right)| sides.position(side, [left, right][order[side]].clone())).collect()
-        });
+        let mut sides = Sides { schemas, exprs: Default::default() };
+        let keys: [Vec<_>; 2] = [0, 1]
+            .map(|side| sides.exprs[side].positions(logical.on.iter().map(|(left, right)| [left, right][order[side]])));
         let output = self.schema.0.columns().iter().map(|column| sides.column(column)).collect();
         let condition = logical.filter.as_ref().map(|condition| sides.condition(condition)).transpose()?;
-        let feeds = [Feed::new(&sides.exprs[0], schemas[0])?, Feed::new(&sides.exprs[1], schemas[1])?];
+        let feeds = [Feed::new(&sides.exprs[0].0, schemas[0])?, Feed::new(&sides.exprs[1].0, schemas[1])?];
         let (pairs, alone) = outcome(logical.join_type);
         let side = |side: usize| JoinSide {
             schema: Arc::clone(&feeds[side].schema),
