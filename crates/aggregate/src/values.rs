@@ -6,8 +6,7 @@ use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::datatypes::{DataType, Float32Type, Float64Type};
 use arrow::error::Result;
 use arrow::row::{RowConverter, SortField};
-
-use crate::chunk::map_children;
+use skep_dictionary::copies::map_children;
 
 /// `array` with one bit pattern for each value, at any depth.
 pub(crate) fn canonical(array: &ArrayRef) -> Result<ArrayRef> {

@@ -104,3 +104,14 @@ fn compare_tails(a: &[u8], b: &[u8]) -> Ordering {
     }
     a.len().cmp(&b.len())
 }
+
+/// The whole characters in the first `most` bytes of `text`, which are a lower bound of it.
+pub fn text_prefix(text: &[u8], most: usize) -> &str {
+    text[..text.len().min(most)].utf8_chunks().next().map_or("", |chunk| chunk.valid())
+}
+
+/// A string that is greater than all that start with `prefix`.
+pub fn text_above(prefix: &str) -> Option<String> {
+    let mut raised = prefix.char_indices().rev().filter_map(|(at, last)| Some((at, (last..=char::MAX).nth(1)?)));
+    raised.next().map(|(at, next)| format!("{}{next}", &prefix[..at]))
+}

@@ -15,9 +15,13 @@ impl Default for Hasher {
     }
 }
 
+/// Multiplying by this odd number carries every bit into the high ones.
+pub const SPREAD: u64 = 0x9e37_79b9_7f4a_7c15;
+
+/// Mixes two words: the halves of their product, one upon the other.
 #[inline(always)]
 #[expect(clippy::cast_possible_truncation, reason = "both halves of the product are used")]
-fn fold(a: u64, b: u64) -> u64 {
+pub fn fold(a: u64, b: u64) -> u64 {
     let product = u128::from(a) * u128::from(b);
     product as u64 ^ (product >> 64) as u64
 }
@@ -25,7 +29,7 @@ fn fold(a: u64, b: u64) -> u64 {
 /// One fold leaves regular keys in clusters under some seeds; a second multiplication spreads them.
 #[inline(always)]
 fn finish(hash: u64) -> u32 {
-    (hash.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32
+    (hash.wrapping_mul(SPREAD) >> 32) as u32
 }
 
 impl Hasher {

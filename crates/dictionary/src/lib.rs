@@ -18,6 +18,7 @@
 
 mod bounds;
 mod bytes;
+pub mod copies;
 mod fixed;
 mod hash;
 mod nulls;
@@ -27,11 +28,11 @@ mod table;
 mod usage;
 mod views;
 
-pub use bounds::Bounds;
+pub use bounds::{Bounds, text_above, text_prefix};
 pub use bytes::BytesDictionary;
 pub use fixed::{FixedDictionary, Key};
-pub use hash::hash_long;
-pub use nulls::{spread, valid_values};
+pub use hash::{SPREAD, fold, hash_long};
+pub use nulls::{spread, valid_primitives, valid_values};
 pub use onward::{first_bytes, padded, view_onward};
 pub use table::prefetch;
 pub use usage::Usage;

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use arrow::array::{Array, ArrowPrimitiveType, AsArray};
 use arrow::buffer::NullBuffer;
 use arrow::datatypes::ArrowNativeType;
 
@@ -17,6 +18,11 @@ pub fn valid_values<'a, T: Copy>(values: &'a [T], nulls: Option<&NullBuffer>) ->
         }));
     }
     Cow::Owned(valid)
+}
+
+/// [`valid_values`] of an array of type `T`.
+pub fn valid_primitives<T: ArrowPrimitiveType>(array: &dyn Array) -> Cow<'_, [T::Native]> {
+    valid_values(array.as_primitive::<T>().values(), array.nulls())
 }
 
 /// Undoes [`valid_values`] on the end of `values`: it gains a `filler` for each NULL.

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use crate::ast::Literal;
 
-const MAX_DECIMAL_DIGITS: usize = 38;
+const MAX_DECIMAL_DIGITS: usize = skep_types::decimal::MAX_PRECISION as usize;
 
 /// `text` as a string literal that Hive and skep both read back unchanged.
 pub fn quote_string(text: &str) -> String {

@@ -17,5 +17,5 @@ mod utf8;
 
 pub use level::{has_avx2, has_avx512, widely};
 pub use map::{map, map_checked};
-pub use marks::mark;
+pub use marks::{bits_of, bytes_of, mark};
 pub use utf8::is_utf8;

@@ -1,4 +1,4 @@
-//! Turns bytes into bits, which no plain loop is compiled well for.
+//! Turns bytes into bits and back, which no plain loop is compiled well for.
 
 use std::ops::RangeInclusive;
 
@@ -20,11 +20,25 @@ pub fn mark(blocks: &[[u8; 64]], range: RangeInclusive<u8>, marks: &mut [u64]) {
 
 fn portably(blocks: &[[u8; 64]], low: u8, width: u8, marks: &mut [u64]) {
     for (marks, block) in marks.iter_mut().zip(blocks) {
-        let flags = block.map(|byte| u8::from(byte.wrapping_sub(low) <= width));
-        // The product has each byte's one bit in its top byte.
-        let pack = |flags: &[u8; 8]| u64::from_le_bytes(*flags).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-        *marks = flags.as_chunks().0.iter().rfold(0, |marks, flags| marks << 8 | pack(flags));
+        *marks = bits_of(block, |byte| byte.wrapping_sub(low) <= width);
     }
+}
+
+/// A bit for each of up to 64 bytes that passes the test.
+#[inline(always)]
+pub fn bits_of<const N: usize>(chunk: &[u8; N], test: impl Fn(u8) -> bool) -> u64 {
+    let flags: [u8; N] = std::array::from_fn(|at| u8::from(test(chunk[at])));
+    // The product has the low bit of each of eight bytes in its top byte.
+    let gather = |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+    flags.as_chunks().0.iter().enumerate().fold(0, |bits, (index, eight)| bits | gather(eight) << (8 * index))
+}
+
+/// A zero or a one for each bit, the lowest first.
+#[inline(always)]
+pub fn bytes_of(bits: u8) -> [u8; 8] {
+    const ONES: u64 = 0x0101_0101_0101_0101;
+    let own_bit = (u64::from(bits) * ONES) & 0x8040_2010_0804_0201;
+    ((own_bit + 0x7f * ONES) >> 7 & ONES).to_le_bytes()
 }
 
 #[cfg(target_arch = "x86_64")]

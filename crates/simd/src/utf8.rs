@@ -1,7 +1,7 @@
 //! Checks UTF-8.
 //!
 //! simdutf8 branches on whether each 64 bytes are ASCII. In lines with a few other characters that is mispredicted, and
-//! took most of the time. With AVX-512 it is quicker to check all bytes alike.
+//! takes most of the time. With AVX-512 it is quicker to check all bytes alike.
 
 /// Whether `bytes` are valid UTF-8.
 #[inline]

@@ -6,7 +6,7 @@ use std::sync::mpsc::sync_channel;
 use std::thread::scope;
 
 use parking_lot::{Condvar, Mutex};
-use skep_store::on_threads;
+use skep_types::on_threads;
 
 use crate::{Error, Result};
 

@@ -32,19 +32,20 @@ mod tree;
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::{fmt, io};
 
 pub use entry::{Entry, FoundFile, Identity, ObjectInfo};
 pub use expand::is_hidden;
 pub use files::if_present;
+use parking_lot::Mutex;
 pub use path::{absolute, check_url, is_remote, url_of};
 use s3::Bucket;
 pub use s3::{Closing, Object, Upload, Uploader};
 use settings::Settings;
 pub use settings::is_secret;
 pub use skep_types::file::OpenFile;
-pub use tasks::{concurrently, on_threads};
+pub use tasks::concurrently;
 pub use tree::Tree;
 
 /// The way to the local disk and to every bucket. Clones share their settings and connections.
@@ -66,7 +67,7 @@ impl Stores {
 
     /// Gives this value and its clones other settings. What is open keeps the old ones.
     pub fn configure(&self, settings: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) {
-        let (settings, mut state) = (Arc::new(Settings::new(settings)), locked(&self.0));
+        let (settings, mut state) = (Arc::new(Settings::new(settings)), self.0.lock());
         if state.settings != settings {
             *state = State { settings, buckets: HashMap::new() };
         }
@@ -74,13 +75,13 @@ impl Stores {
 
     /// `text` with asterisks in the place of the secrets, byte for byte.
     pub fn mask(&self, text: &str) -> String {
-        locked(&self.0).settings.mask(text)
+        self.0.lock().settings.mask(text)
     }
 
     /// The object or folder at a path in a bucket, whether or not it exists.
     pub fn object(&self, path: &Path) -> io::Result<Object> {
         let (name, key) = path::split(path)?;
-        let State { settings, buckets } = &mut *locked(&self.0);
+        let State { settings, buckets } = &mut *self.0.lock();
         let bucket = match buckets.get(name) {
             Some(bucket) => bucket.clone(),
             None => buckets.entry(name.into()).or_insert(Arc::new(Bucket::connect(name, settings)?)).clone(),
@@ -99,10 +100,6 @@ impl Default for Stores {
 /// Names the settings, but not their values.
 impl fmt::Debug for Stores {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Stores").field(&locked(&self.0).settings.names().collect::<Vec<_>>()).finish()
+        f.debug_tuple("Stores").field(&self.0.lock().settings.names().collect::<Vec<_>>()).finish()
     }
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

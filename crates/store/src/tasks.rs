@@ -1,13 +1,12 @@
 //! Runs requests in the background, for callers that are not async.
 
 use std::io;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, OnceLock, mpsc};
+use std::sync::{OnceLock, mpsc};
 
+use parking_lot::Mutex;
+use skep_types::on_threads;
 use tokio::runtime::{Builder, Runtime};
 use tokio::task::AbortHandle;
-
-use crate::locked;
 
 /// How many small requests one step has under way at a time.
 pub(crate) const WIDTH: usize = 32;
@@ -40,7 +39,7 @@ impl<T: Send + 'static> Task<T> {
 
     /// The outcome is given only once.
     pub fn wait(&self) -> io::Result<T> {
-        locked(&self.outcome).recv().unwrap_or_else(|_| Err(io::Error::other("a request to S3 was cut off")))
+        self.outcome.lock().recv().unwrap_or_else(|_| Err(io::Error::other("a request to S3 was cut off")))
     }
 }
 
@@ -56,27 +55,4 @@ pub fn concurrently<T: Sync, U: Send, E: Send>(
     work: impl Fn(&T) -> Result<U, E> + Sync,
 ) -> Result<Vec<U>, E> {
     on_threads(items.len(), WIDTH, |index| work(&items[index]))
-}
-
-/// `work` for each number below `count`, in that order, on up to `threads` threads. After a failure no more is begun.
-pub fn on_threads<U: Send, E: Send>(
-    count: usize,
-    threads: usize,
-    work: impl Fn(usize) -> Result<U, E> + Sync,
-) -> Result<Vec<U>, E> {
-    let (next, outcomes) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
-    let take = || {
-        for index in std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&index| index < count) {
-            let outcome = work(index).inspect_err(|_| next.store(count, Relaxed));
-            locked(&outcomes).push((index, outcome));
-        }
-    };
-    std::thread::scope(|scope| {
-        // If the system has no more threads, fewer do the work.
-        (1..count.min(threads)).for_each(|_| drop(std::thread::Builder::new().spawn_scoped(scope, take)));
-        take();
-    });
-    let mut outcomes = std::mem::take(&mut *locked(&outcomes));
-    outcomes.sort_by_key(|(index, _)| *index);
-    outcomes.into_iter().map(|(_, outcome)| outcome).collect()
 }

@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 use std::{fs, io};
+
+use parking_lot::Mutex;
 
 use crate::path::canonical;
 use crate::s3::{Depth, Page};
 use crate::tasks::WIDTH;
-use crate::{Entry, ObjectInfo, Stores, concurrently, if_present, is_remote, locked};
+use crate::{Entry, ObjectInfo, Stores, concurrently, if_present, is_remote};
 
 /// One look at the files, for code that walks folders one name at a time.
 ///
@@ -80,7 +81,7 @@ impl Tree {
     pub fn names(&self, folder: &Path) -> io::Result<Vec<OsString>> {
         if is_remote(folder) {
             self.preload_names(folder)?;
-            return locked(&self.known).names(&canonical(folder)?);
+            return self.known.lock().names(&canonical(folder)?);
         }
         let entries = if_present(fs::read_dir(folder))?.into_iter().flatten();
         let mut names: Vec<_> = if_present(entries.map(|entry| Ok(entry?.file_name())).collect())?.unwrap_or_default();
@@ -119,7 +120,7 @@ impl Tree {
 
     /// Does nothing if it takes more than `pages`.
     fn load(&self, folder: &Path, pages: usize) -> io::Result<()> {
-        if locked(&self.known).is_loaded(folder) {
+        if self.known.lock().is_loaded(folder) {
             return Ok(());
         }
         let mut all = Vec::new();
@@ -127,7 +128,7 @@ impl Tree {
             let Page { keys, is_last } = page?;
             all.extend(keys);
             if is_last {
-                locked(&self.known).learn(folder, all, Depth::Deep);
+                self.known.lock().learn(folder, all, Depth::Deep);
                 break;
             }
         }
@@ -137,25 +138,25 @@ impl Tree {
     /// Lists what is in `folder` itself now, if that is in a bucket.
     pub fn preload_names(&self, folder: &Path) -> io::Result<()> {
         let Some(folder) = is_remote(folder).then(|| canonical(folder)).transpose()? else { return Ok(()) };
-        if !locked(&self.known).has_names(&folder) {
+        if !self.known.lock().has_names(&folder) {
             let pages = self.stores.object(&folder)?.pages(Depth::Shallow).collect::<io::Result<Vec<_>>>()?;
-            locked(&self.known).learn(&folder, pages.into_iter().flat_map(|page| page.keys).collect(), Depth::Shallow);
+            self.known.lock().learn(&folder, pages.into_iter().flat_map(|page| page.keys).collect(), Depth::Shallow);
         }
         Ok(())
     }
 
     fn remote_entry(&self, path: &Path) -> io::Result<Option<Entry>> {
         let path = canonical(path)?;
-        if let Some(entry) = locked(&self.known).entry(&path) {
+        if let Some(entry) = self.known.lock().entry(&path) {
             return Ok(entry);
         }
-        let (object, is_empty) = (self.stores.object(&path)?, locked(&self.known).is_loaded(&path));
+        let (object, is_empty) = (self.stores.object(&path)?, self.known.lock().is_loaded(&path));
         let entry = match object.inspect()? {
             Some(found) if found.size > 0 => Some(Entry::Object(found)),
             _ if !is_empty && object.has_keys()? || path.iter().count() == 2 => Some(Entry::Prefix),
             found => found.map(Entry::Object),
         };
-        locked(&self.known).single.insert(path, entry.clone());
+        self.known.lock().single.insert(path, entry.clone());
         Ok(entry)
     }
 }

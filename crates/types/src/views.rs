@@ -5,7 +5,7 @@ use arrow::buffer::{Buffer, NullBuffer};
 use skep_simd::widely;
 
 /// The longest value that a view holds within itself.
-pub(crate) const INLINE: usize = 12;
+pub const INLINE: usize = 12;
 
 /// The bytes that must follow the last string for [`end_to_end`].
 const SLACK: usize = 16;
@@ -44,6 +44,26 @@ pub fn view([first, second]: [u64; 2], len: u64, place: u64) -> [u64; 2] {
     let kept = |bytes: u64| (1_u64 << (4 * bytes) << (4 * bytes)).wrapping_sub(1);
     let held = (first >> 32 | second << 32) & kept(len.clamp(4, 12) - 4);
     [len | (first & kept(len.min(4))) << 32, if len > INLINE as u64 { place } else { held }]
+}
+
+/// Like [`view`], for a loop that takes one string at a time. The string lies at `offset` in buffer `index`.
+#[inline(always)]
+pub fn view_of(head: [u8; INLINE], len: usize, index: u32, offset: usize) -> u128 {
+    /// For each length, the bits that a view takes from the first four bytes, and from the next eight.
+    const KEPT: [[u64; 2]; INLINE + 2] = {
+        let (mut kept, mut len) = ([[u64::MAX, 0]; _], 0);
+        while len <= INLINE {
+            let bits = ((1_u128 << (8 * len)) - 1) << 32;
+            #[expect(clippy::cast_possible_truncation, reason = "each word is kept")]
+            let words = [bits as u64, (bits >> 64) as u64];
+            (kept[len], len) = (words, len + 1);
+        }
+        kept
+    };
+    let ([a, b, c, d, next @ ..], [low, high]) = (head, KEPT[len.min(INLINE + 1)]);
+    let place = std::hint::select_unpredictable(len > INLINE, u64::from(index) | (offset as u64) << 32, 0);
+    let low = len as u64 | u64::from(u32::from_le_bytes([a, b, c, d])) << 32 & low;
+    u128::from(low) | u128::from(u64::from_le_bytes(next) & high | place) << 64
 }
 
 /// A column from its parts.

@@ -10,7 +10,8 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use rustix::fs::{CWD, RenameFlags};
-use skep_store::{Identity, Object, Stores, if_present, is_remote, on_threads};
+use skep_store::{Identity, Object, Stores, if_present, is_remote};
+use skep_types::on_threads;
 
 use crate::error::{Context, Error, Result};
 

@@ -52,8 +52,6 @@ mod update;
 mod warehouse;
 mod writer;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub use delegation::Delegation;
 pub use disk::{Observer, Operation};
 pub use error::{Error, Result};
@@ -70,8 +68,3 @@ pub use storage::{Bucketing, LAZY_SIMPLE_SERDE, SortColumn, Storage};
 pub use transaction::{Destination, Target, Transaction, WriteMode, Written};
 pub use warehouse::{Discovery, MAX_COLUMNS, Transfer, Warehouse};
 pub use writer::{MAX_PARTITIONS, PartitionedWriter, Receipt, Worker, WriteOptions};
-
-/// Goes on after another thread's panic: a write that was part of it is never committed, and must still clean up.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

@@ -152,14 +152,20 @@ impl Table {
         crate::layout::partition_name(self.partition_columns.iter().map(|column| column.name.as_str()), values)
     }
 
+    /// Fails unless the table has partition columns.
+    pub fn check_partitioned(&self) -> Result<()> {
+        match self.partition_columns.is_empty() {
+            true => Err(Error::Invalid(format!("table `{}` is not partitioned", self.name))),
+            false => Ok(()),
+        }
+    }
+
     /// The partition's name, after checking that there is a value for each column and that it can be a folder.
     pub(crate) fn checked_partition_name(&self, values: &[Option<String>]) -> Result<String> {
         if values.len() != self.partition_columns.len() {
-            let columns: Vec<_> = self.partition_columns.iter().map(|column| column.name.as_str()).collect();
-            return Err(Error::Invalid(match columns.as_slice() {
-                [] => format!("table `{}` is not partitioned", self.name),
-                _ => format!("a partition of `{}` needs a value for each of: {}", self.name, columns.join(", ")),
-            }));
+            self.check_partitioned()?;
+            let columns = Vec::from_iter(self.partition_columns.iter().map(|column| column.name.as_str())).join(", ");
+            return Err(Error::Invalid(format!("a partition of `{}` needs a value for each of: {columns}", self.name)));
         }
         let name = self.partition_name(values);
         match name.split('/').find(|folder| folder.len() > MAX_NAME_BYTES) {

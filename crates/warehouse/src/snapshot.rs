@@ -5,8 +5,9 @@ use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use skep_store::{Identity, Object, ObjectInfo, OpenFile, Stores, Tree, concurrently, if_present, is_remote};
 
@@ -14,7 +15,6 @@ use crate::commit::{Lease, Lock, STATE, Site, copy_path, displaced_paths};
 use crate::disk::Disk;
 use crate::error::{Context, Error, Result};
 use crate::listing::{DataFile, data_files, partition_folders};
-use crate::locked;
 use crate::model::{Partition, Table, TableName};
 use crate::update::site_of;
 use crate::warehouse::Warehouse;
@@ -159,7 +159,7 @@ fn list_files(tree: &Tree, table: &Table, partitions: Vec<Partition>, home: &Sit
     let holds = Mutex::new(Holds::default());
     let list_elsewhere = |(site, indices): &(Site, Vec<usize>)| {
         let (files, lease) = site.read(|| list(&site.disk.stores.tree(), site, indices))?;
-        let mut holds = locked(&holds);
+        let mut holds = holds.lock();
         // The lease of a local table covers its local partitions, wherever they are.
         let is_covered = !is_remote(&home.root) && !is_remote(&site.root);
         if !is_covered && holds.leases.len() < MAX_LEASES {
@@ -182,7 +182,7 @@ fn list_files(tree: &Tree, table: &Table, partitions: Vec<Partition>, home: &Sit
     }
     files.extend(concurrently(&remote, list_elsewhere)?.into_iter().flatten());
     files.sort_by_key(|file| file.partition);
-    let holds = std::mem::take(&mut *locked(&holds));
+    let holds = std::mem::take(&mut *holds.lock());
     Ok((Listing { table: table.name.clone(), partitions, files, roots }, holds))
 }
 
@@ -234,7 +234,7 @@ impl Snapshot {
     /// Says that no more is read, so that a commit in a bucket need not keep copies for this snapshot.
     pub fn stop_reading(&self) {
         self.whole.iter().for_each(|whole| whole.stop_reading());
-        locked(&self.leases).retain(|lease| matches!(lease, Lease::Folder(..)));
+        self.leases.lock().retain(|lease| matches!(lease, Lease::Folder(..)));
     }
 
     /// Opens a file, even if another process has since overwritten or dropped it.
@@ -256,7 +256,7 @@ impl Snapshot {
     fn fetch_ahead(&self, file: &DataFile) -> Option<OpenFile> {
         let key = (file.partition, &file.path);
         let place = self.files().binary_search_by(|other| (other.partition, &other.path).cmp(&key)).ok()?;
-        let ahead = &mut *locked(&self.ahead);
+        let ahead = &mut *self.ahead.lock();
         if place.abs_diff(ahead.asked) > MAX_FILES_AHEAD {
             *ahead = Ahead::default();
         }
@@ -304,7 +304,7 @@ impl Snapshot {
                 return Ok(Some(open));
             }
         }
-        let mut found = locked(&self.found);
+        let mut found = self.found.lock();
         if let Some(open) = found.get(&inode).and_then(|path| open(path)) {
             return Ok(Some(open));
         }
@@ -317,7 +317,7 @@ impl Snapshot {
 
 impl Drop for Snapshot {
     fn drop(&mut self) {
-        locked(&self.leases).clear();
+        self.leases.lock().clear();
         self.elsewhere.iter().for_each(Site::tidy_if_needed);
     }
 }

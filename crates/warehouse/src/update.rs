@@ -10,7 +10,6 @@ use crate::catalog::{Durability, Records};
 use crate::commit::{Action, AnyPath, Change, Decision, Job, Site, Stage, publish};
 use crate::error::{Context, Error, Result};
 use crate::guard::{Guard, Owner};
-use crate::locked;
 use crate::model::{Partition, Table};
 use crate::warehouse::Warehouse;
 
@@ -76,7 +75,7 @@ impl Update {
         let (root, within) = site_of(table, partition);
         let stage = self.stage(root)?;
         if !Arc::ptr_eq(&stage, &home) {
-            let (leases, root) = (&mut locked(&stage.afterwards).leases, AnyPath(home.site.root.clone()));
+            let (leases, root) = (&mut stage.afterwards.lock().leases, AnyPath(home.site.root.clone()));
             leases.extend((!leases.contains(&root)).then_some(root));
         }
         let path = if within.as_os_str().is_empty() { stage.site.root.clone() } else { stage.site.root.join(within) };
@@ -87,7 +86,7 @@ impl Update {
     pub fn empty(&mut self, table: &Table, partition: &Partition, action: Action) -> Result<()> {
         let (stage, path) = self.place(table, partition)?;
         if matches!(action, Action::Remove) && path == stage.site.root {
-            locked(&stage.afterwards).drops_root = path != table.location || partition.values.is_empty();
+            stage.afterwards.lock().drops_root = path != table.location || partition.values.is_empty();
         }
         self.guard.will_empty(&path, Owner::of(table, &partition.values));
         self.changes.push(Change { stage, path, action });

@@ -1,7 +1,7 @@
-//! Snappy, tuned for the pages and streams of columnar files.
+//! Snappy, tuned for the pages and streams of columnar files, and the varints that it shares with them.
 //!
 //! The compressor soon stops searching bytes that do not compress, such as bit-packed ids, and can be told where values
-//! lie. The decompressor does not branch on the kind of each element, takes hundreds at a time with AVX-512, and can
+//! lie. The decompressor does not branch on the kind of each element, takes hundreds at a time with vectors, and can
 //! inflate a huge page piece by piece. The `snap` crate offers none of that.
 //! The format is the ordinary raw one.
 //!
@@ -18,3 +18,4 @@
 //! ```
 
 pub mod snappy;
+pub mod varint;

@@ -1,4 +1,4 @@
-//! The numbers under ORC's run-length encodings: big-endian bit packing, varints and zigzag.
+//! The numbers under ORC's run-length encodings: big-endian bit packing and zigzag.
 
 /// The most values in one run of integers.
 pub const MAX_RUN: usize = 512;
@@ -49,36 +49,6 @@ pub fn zigzag(value: i64) -> u64 {
 #[inline]
 pub fn unzigzag(value: u64) -> i64 {
     (value >> 1).cast_signed() ^ -(value & 1).cast_signed()
-}
-
-#[inline]
-#[expect(clippy::cast_possible_truncation, reason = "seven bits at a time")]
-pub fn push_varint(out: &mut Vec<u8>, mut value: u128) {
-    while value >= 0x80 {
-        out.push(value as u8 | 0x80);
-        value >>= 7;
-    }
-    out.push(value as u8);
-}
-
-/// The varint that starts `bytes` and its length, unless it is cut short or passes 128 bits.
-#[inline]
-pub fn read_varint(bytes: &[u8]) -> Option<(u128, usize)> {
-    if let Some(&head) = bytes.first_chunk() {
-        let word = u64::from_le_bytes(head);
-        let ends = !word & 0x8080_8080_8080_8080;
-        if ends != 0 {
-            // Close the gaps that the continuation bits leave, in three halvings.
-            let word = word & (ends ^ (ends - 1));
-            let word = word & 0x007f_007f_007f_007f | (word & 0x7f00_7f00_7f00_7f00) >> 1;
-            let word = word & 0x0000_3fff_0000_3fff | (word & 0x3fff_0000_3fff_0000) >> 2;
-            let word = word & 0x0fff_ffff | (word >> 32) << 28;
-            return Some((word.into(), ends.trailing_zeros() as usize / 8 + 1));
-        }
-    }
-    let len = bytes.iter().take(19).position(|&byte| byte < 0x80)? + 1;
-    let value = bytes[..len].iter().rev().fold(0, |value, &byte| value << 7 | u128::from(byte & 0x7f));
-    (len < 19 || bytes[18] < 4).then_some((value, len))
 }
 
 macro_rules! for_width {

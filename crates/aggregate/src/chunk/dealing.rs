@@ -9,9 +9,9 @@ use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer};
 use arrow::compute::take;
 use arrow::datatypes::{ArrowNativeType, DataType, UInt32Type};
 use arrow::error::Result;
+use skep_dictionary::copies::{MOVE_BYTES, are_wide, copy_onward, long_place, moved, sources_of};
 use skep_dictionary::{INLINE_BYTES, view_len};
 
-use super::views::{MOVE_BYTES, are_wide, copy_onward, long_place, moved, sources_of};
 use super::{Chunk, Footprint, PACKED, concat_arrays, entries_of, expand, trim};
 use crate::values::narrow;
 

@@ -9,16 +9,17 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayRef, AsArray, DictionaryArray, ListArray, RecordBatch, RecordBatchOptions, UInt32Array, make_array,
+    Array, ArrayRef, AsArray, DictionaryArray, ListArray, RecordBatch, RecordBatchOptions, UInt32Array,
 };
 use arrow::compute::{concat, take, take_arrays};
 use arrow::datatypes::{BinaryViewType, DataType, Schema, SchemaRef, StringViewType, UInt32Type};
 use arrow::error::{ArrowError, Result};
+use skep_dictionary::copies::{map_children, own_strings};
 
 pub(crate) use self::footprint::Footprint;
 pub(crate) use self::staged::{RUN_ROWS, Staged};
+use self::views::concat_views;
 pub(crate) use self::views::warm;
-use self::views::{compact_views, concat_views};
 use crate::values::narrow;
 
 /// The usual size of an output batch.
@@ -170,14 +171,6 @@ pub(crate) fn concat_arrays(arrays: &[&dyn Array]) -> Result<ArrayRef> {
 
 /// A copy that holds on to no bytes but its own.
 pub(crate) fn compact(array: &ArrayRef) -> Result<ArrayRef> {
-    fn own_strings(array: ArrayRef) -> Result<ArrayRef> {
-        Ok(match array.data_type() {
-            DataType::Utf8View => Arc::new(compact_views(array.as_string_view())),
-            DataType::BinaryView => Arc::new(compact_views(array.as_binary_view())),
-            nested if nested.is_nested() => map_children(&array, own_strings)?,
-            _ => array,
-        })
-    }
     let array = &expand(array)?;
     if !array.data_type().is_nested() {
         return own_strings(Arc::clone(array));
@@ -213,11 +206,4 @@ fn trim(array: &ArrayRef, ratio: f64) -> Result<ArrayRef> {
 
 fn has_only_own_items(lists: &ListArray) -> bool {
     lists.offsets()[0] == 0 && usize::try_from(lists.offsets()[lists.len()]) == Ok(lists.values().len())
-}
-
-pub(crate) fn map_children(array: &ArrayRef, map: impl Fn(ArrayRef) -> Result<ArrayRef>) -> Result<ArrayRef> {
-    let data = array.to_data();
-    let children = data.child_data().iter().map(|child| Ok(map(make_array(child.clone()))?.to_data()));
-    let children = children.collect::<Result<_>>()?;
-    Ok(make_array(data.into_builder().child_data(children).build()?))
 }

@@ -9,7 +9,7 @@ use arrow::compute::take;
 use arrow::datatypes::{DataType, UInt32Type};
 use arrow::error::Result;
 use foldhash::fast::RandomState;
-use skep_dictionary::{INLINE_BYTES, hash_long, view_bytes, view_len};
+use skep_dictionary::{INLINE_BYTES, SPREAD, fold, hash_long, view_bytes, view_len};
 use skep_simd::widely;
 
 use super::{as_bytes, fixed_bits, to_words};
@@ -17,19 +17,9 @@ use crate::chunk::expand;
 
 static RANDOM: LazyLock<RandomState> = LazyLock::new(RandomState::default);
 
-/// Multiplying by this odd number carries every bit into the high ones.
-const SPREAD: u64 = 0x9e37_79b9_7f4a_7c15;
-
 /// One of many unrelated hash functions. Its high bits are its best.
 #[derive(Clone, Copy)]
 pub(super) struct WordHasher([u64; 4]);
-
-#[inline(always)]
-#[expect(clippy::cast_possible_truncation, reason = "both halves of the product are used")]
-fn fold(a: u64, b: u64) -> u64 {
-    let product = u128::from(a) * u128::from(b);
-    product as u64 ^ (product >> 64) as u64
-}
 
 impl WordHasher {
     /// For finding keys in a table.

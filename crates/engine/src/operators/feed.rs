@@ -9,7 +9,7 @@ use datafusion::error::Result;
 use datafusion::logical_expr::Expr;
 use datafusion::physical_expr::PhysicalExpr;
 
-use super::dictionaries::OfEntries;
+use super::entries::OfEntries;
 use crate::batches::batch_like;
 use crate::execute::physical_expr;
 

@@ -10,6 +10,7 @@
 
 mod describe;
 mod dictionaries;
+mod entries;
 mod exec;
 mod feed;
 mod join;

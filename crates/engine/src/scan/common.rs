@@ -12,8 +12,7 @@ use datafusion::logical_expr::LogicalPlan;
 use skep_types::read::Test;
 use skep_warehouse::FileFormat;
 
-use super::exec::PARALLEL_BYTES;
-use super::filters::members;
+use super::exec::SHARED_BYTES;
 use super::node::Listed;
 use super::tee::{Tap, Tee};
 use super::{Scan, Source};
@@ -60,7 +59,7 @@ pub(crate) fn share_scans<'a>(
 
 /// Unless it is too small to matter.
 fn largest_scan(plan: &LogicalPlan) -> Result<Option<Scan>> {
-    let (mut largest, mut least_bytes) = (None, PARALLEL_BYTES);
+    let (mut largest, mut least_bytes) = (None, SHARED_BYTES);
     plan.apply(|step| {
         if let Some(scan) = Scan::of(step).filter(|scan| scan.listed.0.bytes > least_bytes) {
             (largest, least_bytes) = (Some(scan.clone()), scan.listed.0.bytes);
@@ -87,7 +86,7 @@ fn common_tests(scans: &[&Scan], environment: &Environment) -> Option<Vec<(usize
     // As where each target takes one kind of event.
     let any_of = all[0].iter().filter(|test| !is_common(test)).find_map(|&(column, _)| {
         let values = |tests: &&Vec<(usize, Test)>| {
-            tests.iter().filter(|test| test.0 == column).find_map(|test| members(test.1.clone()))
+            tests.iter().filter(|test| test.0 == column).find_map(|test| test.1.members().map(<[_]>::to_vec))
         };
         Some((column, Test::In(all.iter().map(values).collect::<Option<Vec<_>>>()?.concat())))
     });

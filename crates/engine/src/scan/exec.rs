@@ -18,7 +18,7 @@ use crate::execute::Wording;
 use crate::nodes::plain_properties;
 
 /// Less than this is read before a second thread has started.
-pub(super) const PARALLEL_BYTES: u64 = 256 << 10;
+pub(super) const SHARED_BYTES: u64 = 256 << 10;
 
 struct ScanExec {
     reader: Arc<Reader>,
@@ -28,7 +28,7 @@ struct ScanExec {
 
 impl Listed {
     pub fn streams(&self, threads: usize) -> usize {
-        if self.in_order || self.bytes < PARALLEL_BYTES { 1 } else { threads }
+        if self.in_order || self.bytes < SHARED_BYTES { 1 } else { threads }
     }
 }
 

@@ -18,21 +18,13 @@ pub(super) fn statistics_test(filter: &Expr, schema: &Schema) -> Option<(usize, 
         // The optimizer spells a short IN list this way.
         Expr::BinaryExpr(BinaryExpr { left, op: Operator::Or, right }) => {
             let ((column, left), (other, right)) = (statistics_test(left, schema)?, statistics_test(right, schema)?);
-            (column == other).then_some((column, Test::In([members(left)?, members(right)?].concat())))
+            (column == other).then_some((column, Test::In([left.members()?, right.members()?].concat())))
         }
         Expr::BinaryExpr(BinaryExpr { left, op, right }) => {
             let (column, op, value) =
                 if position(left).is_some() { (left, *op, right) } else { (right, op.swap()?, left) };
             Some((position(column)?, Test::Compare(comparison(op)?, constant(value)?)))
         }
-        _ => None,
-    }
-}
-
-pub(super) fn members(test: Test) -> Option<Vec<Constant>> {
-    match test {
-        Test::Compare(Comparison::Equal, constant) => Some(vec![constant]),
-        Test::In(constants) => Some(constants),
         _ => None,
     }
 }

@@ -179,8 +179,5 @@ impl<'a, N: ArrowNativeType> Blocks<'a, N> {
 
 /// A byte for each bit, which is not zero if that is set.
 fn unpack(bits: &BooleanBuffer) -> Vec<[u8; 8]> {
-    let bytes = bits.sliced();
-    skep_simd::map(bytes.iter(), |&byte| {
-        ((u64::from(byte) * 0x0101_0101_0101_0101) & 0x8040_2010_0804_0201).to_le_bytes()
-    })
+    skep_simd::map(bits.sliced().iter(), |&byte| skep_simd::bytes_of(byte))
 }

@@ -1,10 +1,11 @@
 //! Looks up the answer for each day in a table. Days lie close together, so that needs no hashing.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, Date32Array, UInt32Array};
 use arrow::compute::take;
 use arrow::datatypes::Date32Type;
+use parking_lot::Mutex;
 
 use crate::{Kernel, Result, Scalar, Value};
 
@@ -56,7 +57,7 @@ impl Tabulated {
         else {
             return Ok(None);
         };
-        let latest = || self.latest.lock().unwrap_or_else(PoisonError::into_inner);
+        let latest = || self.latest.lock();
         let known = latest().clone().filter(|known| known.constants.iter().eq(others.iter().map(Value::array)));
         let both = known.as_ref().map(|known| [known.first, known.last].iter().fold(needed, widen));
         if both.is_some() && both == known.as_ref().map(|known| (known.first, known.last)) {

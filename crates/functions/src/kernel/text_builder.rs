@@ -1,12 +1,12 @@
 //! Builds a column of strings that points into its input wherever it can.
 
-use std::hint::select_unpredictable;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, ByteView, StringViewArray};
 use arrow::buffer::Buffer;
 use skep_dictionary::{INLINE_BYTES, padded, view_len};
 use skep_types::views::strings;
+use skep_types::views::view_of;
 
 use super::null_rows::NullRows;
 use super::{BLOCK, Piece};
@@ -51,26 +51,6 @@ pub struct TextBuilder<'a> {
     input: Option<&'a StringViewArray>,
     shares_input: bool,
     overflowed: bool,
-}
-
-/// The view of the first `len` of `bytes`, which lie at `offset` in buffer `index`.
-#[inline(always)]
-fn view_of(bytes: &[u8], len: usize, index: u32, offset: usize) -> u128 {
-    /// For each length, the bits that a view takes from the first four bytes, and from the next eight.
-    const KEPT: [[u64; 2]; INLINE_BYTES + 2] = {
-        let (mut kept, mut len) = ([[u64::MAX, 0]; _], 0);
-        while len <= INLINE_BYTES {
-            let bits = ((1_u128 << (8 * len)) - 1) << 32;
-            #[expect(clippy::cast_possible_truncation, reason = "each word is kept")]
-            let words = [bits as u64, (bits >> 64) as u64];
-            (kept[len], len) = (words, len + 1);
-        }
-        kept
-    };
-    let ([a, b, c, d, next @ ..], [low, high]) = (padded::<12>(bytes), KEPT[len.min(INLINE_BYTES + 1)]);
-    let place = select_unpredictable(len > INLINE_BYTES, u64::from(index) | (offset as u64) << 32, 0);
-    let low = len as u64 | u64::from(u32::from_le_bytes([a, b, c, d])) << 32 & low;
-    u128::from(low) | u128::from(u64::from_le_bytes(next) & high | place) << 64
 }
 
 impl<'a> TextBuilder<'a> {
@@ -126,7 +106,7 @@ impl<'a> TextBuilder<'a> {
         whole.len().checked_sub(start)?.checked_sub(text.len())?;
         self.shares_input |= text.len() > INLINE_BYTES;
         let (index, offset) = (place.buffer_index.wrapping_add(1), place.offset as usize + start);
-        Some(view_of(&whole.onward()[start..], text.len(), index, offset))
+        Some(view_of(padded(&whole.onward()[start..]), text.len(), index, offset))
     }
 
     /// Lets `write` add to the string that is being made. It must leave what is there.
@@ -189,7 +169,7 @@ impl<'a> TextBuilder<'a> {
         let (bytes, mut longest) = (self.text.into_bytes(), 0);
         for view in self.views.iter_mut().filter(|view| **view & UNFINISHED != 0) {
             let (start, len) = (ByteView::from(*view).offset as usize, view_len(*view ^ UNFINISHED));
-            (*view, longest) = (view_of(&bytes[start..], len, 0, start), longest.max(len));
+            (*view, longest) = (view_of(padded(&bytes[start..]), len, 0, start), longest.max(len));
         }
         let mut buffers = Vec::new();
         if self.shares_input || longest > INLINE_BYTES {

@@ -1,9 +1,10 @@
 //! `rand`.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, Float64Array};
 use arrow::datatypes::Int64Type;
+use parking_lot::Mutex;
 use skep_types::HiveType;
 
 use crate::arithmetic::integer_type;
@@ -22,7 +23,7 @@ pub(super) fn rand(call: &Call) -> Result<Scalar> {
             let Some(seed) = arguments[0].array().as_primitive::<Int64Type>().iter().next() else {
                 return Ok(doubles(0, f64::default));
             };
-            let mut shared = shared.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut shared = shared.lock();
             let generator = shared.get_or_insert_with(|| JavaRandom::new(seed.unwrap_or(0)));
             Ok(doubles(rows, || generator.next_double()))
         })

@@ -2,9 +2,10 @@
 
 use std::fmt::Display;
 use std::ops::Range;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 
 use foldhash::HashMap;
+use parking_lot::RwLock;
 use regex_syntax::hir::HirKind;
 use skep_text::java_regex::{JavaRegex, RegexError};
 
@@ -54,11 +55,11 @@ impl Patterns {
 }
 
 fn cached(cache: &RwLock<HashMap<String, Arc<Pattern>>>, source: &str) -> Result<Arc<Pattern>> {
-    if let Some(pattern) = cache.read().unwrap_or_else(PoisonError::into_inner).get(source) {
+    if let Some(pattern) = cache.read().get(source) {
         return Ok(Arc::clone(pattern));
     }
     let pattern = Arc::new(Pattern::new(source)?);
-    let mut cache = cache.write().unwrap_or_else(PoisonError::into_inner);
+    let mut cache = cache.write();
     if cache.len() == CACHED_PATTERNS {
         cache.clear();
     }

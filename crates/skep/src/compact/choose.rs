@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use jiff::tz::TimeZone;
-use skep_store::{Stores, Tree, on_threads};
-use skep_types::Column;
+use skep_store::{Stores, Tree};
 use skep_types::read::Description;
+use skep_types::{Column, on_threads};
 use skep_warehouse::{DataFile, Snapshot, Storage, Table, TableColumn};
 
 use super::text::may_have_bad_text;

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use arrow::array::RecordBatch;
 use jiff::tz::TimeZone;
-use skep_store::on_threads;
+use skep_types::on_threads;
 use skep_types::read::Request;
 use skep_warehouse::{PartitionedWriter, Snapshot};
 

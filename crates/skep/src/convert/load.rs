@@ -7,9 +7,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use skep_engine::{Plan, TextFile, TextPass};
-use skep_store::on_threads;
 use skep_text::{Counts, Input, Layout, LogFormat, Policy, ReadOptions, TextFormat, Watcher};
-use skep_types::Column;
+use skep_types::{Column, on_threads};
 use skep_warehouse::{Destination, Table, Target, Transaction, WriteMode};
 
 use super::census::Census;

@@ -113,7 +113,7 @@ impl Session {
 
     /// The partitions that pass all the comparisons of any one filter.
     fn filter_partitions(&self, table: &Table, filters: &[Vec<Comparison>]) -> Result<Vec<Partition>> {
-        check_partitioned(table)?;
+        table.check_partitioned()?;
         let partitions = self.warehouse.partitions(table)?;
         let mut chosen = vec![false; partitions.len()];
         for filter in filters {
@@ -236,15 +236,8 @@ impl Session {
     }
 }
 
-fn check_partitioned(table: &Table) -> Result<()> {
-    if table.partition_columns.is_empty() {
-        return Err(Error::invalid(format!("`{}` is not partitioned", table.name)));
-    }
-    Ok(())
-}
-
 fn key_position(table: &Table, key: &Ident) -> Result<usize> {
-    check_partitioned(table).map_err(|error| error.at(key.span))?;
+    table.check_partitioned().map_err(|error| Error::from(error).at(key.span))?;
     position(&table.name, &table.partition_columns, "partition column", key)
 }
 

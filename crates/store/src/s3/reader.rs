@@ -6,18 +6,19 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::io;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::SystemTime;
 
 use bytes::Bytes;
 use object_store::{GetOptions, ObjectStore};
+use parking_lot::Mutex;
 use skep_types::file::{OpenFile, Prefetched, RemoteFile};
 
 use super::Object;
 use super::failure::{Failure, failed, if_unchanged};
 use super::object::quoted;
+use crate::ObjectInfo;
 use crate::tasks::Task;
-use crate::{ObjectInfo, locked};
 
 /// The least that is worth a request, and the most that one asks for.
 const MIN_PIECE: u64 = 128 << 10;
@@ -63,7 +64,7 @@ impl Object {
         let source = Arc::new(Source { object: self.clone(), version: version.clone(), copy });
         let reader = Reader { source, pieces: Mutex::default() };
         if Self::is_fetched_on_opening(version) && version.size > 0 {
-            locked(&reader.pieces).remember(&reader.source, 0..version.size, 0);
+            reader.pieces.lock().remember(&reader.source, 0..version.size, 0);
         }
         OpenFile::remote(Arc::new(reader))
     }
@@ -154,7 +155,7 @@ impl RemoteFile for Reader {
         let mut done = 0;
         while done < buffer.len() && offset.saturating_add(done as u64) < self.size() {
             let (at, out) = (offset + done as u64, &mut buffer[done..]);
-            let piece = locked(&self.pieces).for_read(&self.source, at, out.len() as u64);
+            let piece = self.pieces.lock().for_read(&self.source, at, out.len() as u64);
             let bytes = piece.bytes.get_or_init(|| piece.task.wait().map_err(|error| Failure::within(&error)));
             let bytes =
                 &bytes.as_ref().map_err(Failure::clone)?[usize::try_from(at - piece.range.start).unwrap_or_default()..];
@@ -166,7 +167,7 @@ impl RemoteFile for Reader {
     }
 
     fn prefetch(&self, ranges: Vec<Range<u64>>) -> Prefetched {
-        let (mut pieces, mut held) = (locked(&self.pieces), Vec::new());
+        let (mut pieces, mut held) = (self.pieces.lock(), Vec::new());
         for Range { mut start, end } in joined(ranges, self.size()) {
             while start < end {
                 let range = start..end.min(start + MAX_PIECE);

@@ -11,7 +11,6 @@ use super::sieve::{CHUNK, Sieve};
 use super::{Printer, Style, double, integer, json_string};
 use crate::{Column, HiveType};
 
-const INLINE_BYTES: usize = 12;
 /// So many rows tell how long the lines of a batch are.
 const SAMPLE_ROWS: usize = 64;
 
@@ -206,7 +205,7 @@ impl<'a> Strings<'a> {
     fn append_if_plain(&self, row: usize, plain: &Plain, sieve: &Sieve, out: &mut Vec<u8>) -> bool {
         let ByteView { length, prefix, buffer_index, offset } = self.views[row].into();
         let (length, start) = (length as usize, out.len());
-        let is_inline = length <= INLINE_BYTES;
+        let is_inline = length <= crate::views::INLINE;
         let source = self.sources[select_unpredictable(is_inline, 0, 1 + buffer_index as usize)];
         let (source, offset) =
             select_unpredictable(is_inline, (self.views.to_byte_slice(), 16 * row + 4), (source, offset as usize));

@@ -81,6 +81,15 @@ pub struct Statistics {
 }
 
 impl Test {
+    /// For an `=` or an `IN`, the constants of which a value must be one.
+    pub fn members(&self) -> Option<&[Constant]> {
+        match self {
+            Self::Compare(Comparison::Equal, constant) => Some(std::slice::from_ref(constant)),
+            Self::In(constants) => Some(constants),
+            _ => None,
+        }
+    }
+
     /// False only if none of the rows that `statistics` describes can pass.
     pub fn may_match(&self, statistics: &Statistics) -> bool {
         match self {

@@ -4,15 +4,14 @@ mod ledger;
 mod records;
 
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 pub(crate) use records::Records;
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 
 use crate::disk::{Disk, Operation};
 use crate::error::{Error, Result};
-use crate::locked;
 
 pub(crate) const FILE_NAME: &str = "_catalog.sqlite";
 /// The mark that tells this catalog from all others.
@@ -43,7 +42,7 @@ impl Catalog {
 
     /// Looks at one consistent state. A catalog that does not exist yet is empty.
     pub fn read<T>(&self, look: impl FnOnce(&Records<'_>) -> Result<T>) -> Result<T> {
-        let mut cached = locked(&self.connection);
+        let mut cached = self.connection.lock();
         let mut passing = None;
         let connection = match &mut *cached {
             Some(connection) => connection,
@@ -66,7 +65,7 @@ impl Catalog {
         durability: Durability,
         edit: impl FnOnce(&Records<'_>) -> Result<T>,
     ) -> Result<T> {
-        let mut cached = locked(&self.connection);
+        let mut cached = self.connection.lock();
         let connection = match &mut *cached {
             Some(connection) => connection,
             None => cached.insert(disk.create_folders(&self.root).and_then(|()| self.blame(self.open()))?),
@@ -85,7 +84,7 @@ impl Catalog {
 
     /// Tries `edit` and takes it back. Says whether it changed anything.
     pub fn would_change(&self, edit: impl FnOnce(&Records<'_>) -> Result<()>) -> Result<bool> {
-        let Some(connection) = &mut *locked(&self.connection) else { return Ok(true) };
+        let Some(connection) = &mut *self.connection.lock() else { return Ok(true) };
         let run = || {
             let sql = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
             let before = sql.total_changes();

@@ -4,10 +4,10 @@
 use std::fs::File;
 use std::io::{Seek, SeekFrom};
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use rustix::fs::{AtFlags, CWD, Mode, OFlags};
 use skep_store::if_present;
 
@@ -17,7 +17,6 @@ use super::stage::{Stage, Staged};
 use super::tidy::{self, Afterwards};
 use crate::disk::{MANY_SYNCS, Operation, start_write_back, together};
 use crate::error::{Context, Error, Result};
-use crate::locked;
 
 /// In the stage of whoever holds the site's turn, its name.
 const TURN: &str = "turn";
@@ -163,7 +162,7 @@ impl FolderStage {
             stages.find_map(|stage| std::fs::read_to_string(stage.join(TURN)).ok()).unwrap_or("another load".into())
         };
         lock.take(Access::Exclusive, disk, root, holder)?;
-        *locked(&self.turn) = Some(lock);
+        *self.turn.lock() = Some(lock);
         // The last holder may have died in its commit.
         let _settled = self.site.lock()?;
         disk.write(&path.join(TURN), this_process().as_bytes())
@@ -180,6 +179,6 @@ impl FolderStage {
             let _ = self.folder.0.unlock();
             let _ = self.site.tidy();
         }
-        *locked(&self.turn) = None;
+        *self.turn.lock() = None;
     }
 }

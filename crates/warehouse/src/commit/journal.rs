@@ -4,21 +4,19 @@
 //! and repeated.
 
 use std::collections::BTreeSet;
-use std::ffi::OsString;
 use std::fs;
-use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 use skep_store::if_present;
 
+use super::json::{AnyPath, Versioned, parse_versioned, write_json};
 use super::site::{STATE, Site};
 use super::stage::Stage;
 use super::tidy::{AFTERWARDS, Afterwards};
+use crate::catalog;
 use crate::disk::{inode_at, inspect};
 use crate::error::{Context, Error, Result};
-use crate::{catalog, locked};
 
 const INTENT: &str = "intent";
 /// The intent's name, in its stage, once it has committed.
@@ -130,7 +128,7 @@ impl Intent {
     /// Makes the intent durable, with the folders that lead to it and to the stage.
     pub fn record(&self, stage: &Stage) -> Result<()> {
         let site = &stage.site;
-        let has_note = locked(&stage.afterwards).save(site, &stage.path)?;
+        let has_note = stage.afterwards.lock().save(site, &stage.path)?;
         let path = site.state().join(INTENT);
         write_json(site, &path, self)?;
         let mut needed = stage.foundation();
@@ -143,7 +141,7 @@ impl Intent {
         let [step @ Step::Move { from, .. }] = &self.steps[..] else { return None };
         let from = locate(&stage.site, from);
         let arrives = from.parent() == Some(&stage.path) && from.is_file();
-        (arrives && !locked(&stage.afterwards).outlasts_commit()).then_some(step)
+        (arrives && !stage.afterwards.lock().outlasts_commit()).then_some(step)
     }
 
     /// Commits by taking the [sole step](Self::sole_arrival), without being recorded. `log` is the catalog's.
@@ -191,22 +189,6 @@ impl Intent {
     }
 }
 
-#[derive(Deserialize)]
-struct Versioned {
-    version: u32,
-}
-
-/// Reads a record of a commit, unless a newer skep wrote it.
-pub(super) fn parse_versioned<T: DeserializeOwned>(bytes: &[u8], path: &Path, supported: u32) -> Result<T> {
-    match serde_json::from_slice(bytes) {
-        Ok(Versioned { version }) if version > supported => {
-            Err(Error::NewerFormat { path: path.into(), found: version, supported })
-        }
-        _ => serde_json::from_slice(bytes)
-            .map_err(|error| Error::Unrecoverable { intent: path.into(), reason: format!("it is damaged: {error}") }),
-    }
-}
-
 pub(super) fn is_pending(site: &Site) -> bool {
     site.state().join(INTENT).exists()
 }
@@ -245,41 +227,5 @@ pub(super) fn check_readable(site: &Site) -> Result<()> {
             Err(Error::Unrecoverable { intent: path, reason: reason.into() })
         }
         _ => Ok(()),
-    }
-}
-
-pub(super) fn write_json(site: &Site, path: &Path, value: &impl Serialize) -> Result<()> {
-    site.disk.write(path, &to_json(value, path)?)
-}
-
-pub(super) fn to_json(value: &impl Serialize, path: &Path) -> Result<Vec<u8>> {
-    serde_json::to_vec(value).map_err(std::io::Error::from).context("write", path)
-}
-
-/// A path in JSON: a string, or if it is not UTF-8, an array of bytes.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct AnyPath(pub PathBuf);
-
-impl Serialize for AnyPath {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self.0.to_str() {
-            Some(text) => serializer.serialize_str(text),
-            None => serializer.serialize_bytes(self.0.as_os_str().as_encoded_bytes()),
-        }
-    }
-}
-
-impl<'de> Deserialize<'de> for AnyPath {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        #[derive(Deserialize)]
-        #[serde(untagged)]
-        enum Spelling {
-            Text(String),
-            Bytes(Vec<u8>),
-        }
-        Ok(Self(match Spelling::deserialize(deserializer)? {
-            Spelling::Text(text) => text.into(),
-            Spelling::Bytes(bytes) => OsString::from_vec(bytes).into(),
-        }))
     }
 }

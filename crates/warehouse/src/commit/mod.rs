@@ -6,6 +6,7 @@
 mod bucket;
 mod folder;
 mod journal;
+mod json;
 mod lock;
 mod plan;
 mod site;
@@ -19,8 +20,8 @@ use std::sync::Arc;
 
 use bucket::Publication;
 pub(crate) use bucket::{Decider, copy_path};
-pub(crate) use journal::AnyPath;
 use journal::{Intent, Step};
+pub(crate) use json::AnyPath;
 pub(crate) use lock::{Access, Lock};
 use plan::Planner;
 pub(crate) use site::{Lease, STATE, Site};

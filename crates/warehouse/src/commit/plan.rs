@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 
 use skep_store::is_hidden;
 
-use super::journal::{AnyPath, Intent, Step, VERSION};
+use super::journal::{Intent, Step, VERSION};
+use super::json::AnyPath;
 use super::site::STATE;
 use super::stage::Stage;
 use super::tidy::{OLD_FILE, OLD_FOLDER};

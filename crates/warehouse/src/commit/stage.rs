@@ -7,9 +7,9 @@ use std::fs::File;
 use std::io::Write;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use skep_store::{Identity, is_remote};
 
@@ -19,7 +19,6 @@ use super::site::Site;
 use super::tidy::Afterwards;
 use crate::disk::missing_folders;
 use crate::error::{Context, Result};
-use crate::locked;
 
 pub(super) const STAGE_PREFIX: &str = "stage-";
 
@@ -173,7 +172,7 @@ impl Stage {
     /// Like [`sync`](Self::sync), but a few small files are left for the commit to sync together with its folders.
     pub fn sync_for_commit(&self, files: Vec<Staged>) -> Result<()> {
         match &self.kind {
-            Kind::Folder(folder) if folder.start_sync(&files)? => *locked(&self.unsynced) = files,
+            Kind::Folder(folder) if folder.start_sync(&files)? => *self.unsynced.lock() = files,
             _ => self.sync(&files)?,
         }
         Ok(())
@@ -182,8 +181,8 @@ impl Stage {
     /// What must be on the device before a commit's first step: the files that are not yet, `_skep/`, and the folders
     /// that lead to it. The site must be locked.
     pub(super) fn foundation(&self) -> BTreeSet<PathBuf> {
-        let above = self.site.root.ancestors().take(locked(&self.afterwards).created + 1).map(Path::to_owned);
-        let files = std::mem::take(&mut *locked(&self.unsynced)).into_iter().map(|staged| self.path_of(staged));
+        let above = self.site.root.ancestors().take(self.afterwards.lock().created + 1).map(Path::to_owned);
+        let files = std::mem::take(&mut *self.unsynced.lock()).into_iter().map(|staged| self.path_of(staged));
         above.chain(files).chain([self.site.state()]).collect()
     }
 

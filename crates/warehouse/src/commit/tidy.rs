@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use skep_store::{Entry, concurrently, is_remote};
 
-use super::journal::{self, AnyPath, COMMITTED};
+use super::journal::COMMITTED;
+use super::json::{self, AnyPath};
 use super::lock::{Access, Lock};
 use super::site::{LOCK, RETRIES, Site, WriteLock};
 use super::stage::STAGE_PREFIX;
@@ -73,7 +74,7 @@ impl Afterwards {
         if *self == Self::default() {
             return Ok(false);
         }
-        journal::write_json(site, &stage.join(AFTERWARDS), self).map(|()| true)
+        json::write_json(site, &stage.join(AFTERWARDS), self).map(|()| true)
     }
 
     /// Whether a commit leaves more to do than to remove its stage.

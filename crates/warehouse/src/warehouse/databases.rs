@@ -4,7 +4,6 @@ use super::Warehouse;
 use super::tables::{check_name, check_no_secret};
 use crate::catalog::Durability;
 use crate::error::{Error, Result};
-use crate::locked;
 use crate::model::{DEFAULT_DATABASE, Database, Properties, Table, TableName};
 use crate::update::{Update, check_unchanged};
 
@@ -83,7 +82,7 @@ impl Warehouse {
                 records.delete_database(name)
             },
         )?;
-        locked(&self.session.temporary_tables).retain(|table, _| table.database != *name);
+        self.session.temporary_tables.lock().retain(|table, _| table.database != *name);
         let _ = self.disk.remove_if_empty(&database.location);
         Ok(())
     }

@@ -11,7 +11,6 @@ use crate::commit::{Action, Change, Moved, NewFile};
 use crate::error::{Context, Error, Result};
 use crate::format::FileFormat;
 use crate::guard::Owner;
-use crate::locked;
 use crate::model::{Partition, Table};
 use crate::transaction::{WriteMode, record_partitions};
 use crate::update::Update;
@@ -51,7 +50,7 @@ impl Warehouse {
         let sources = source_files(self.stores(), source, &partition)?;
         if transfer == Transfer::Move {
             check_removable(self.stores(), &sources, &update.id)?;
-            locked(&stage.afterwards).moved.extend(sources.iter().map(|(file, found)| Moved::new(file, found)));
+            stage.afterwards.lock().moved.extend(sources.iter().map(|(file, found)| Moved::new(file, found)));
         }
         for (file, found) in sources {
             let staged = match transfer {
@@ -68,7 +67,7 @@ impl Warehouse {
         update.changes.push(Change { stage: stage.clone(), path, action });
         update.commit(
             // Of two processes that move the same file, one must lose.
-            |_, _| Moved::check_all_present(&locked(&stage.afterwards).moved, self.disk()),
+            |_, _| Moved::check_all_present(&stage.afterwards.lock().moved, self.disk()),
             |records| record_partitions(records, table, std::slice::from_ref(&partition), mode),
         )
     }

@@ -9,9 +9,10 @@ mod tables;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 pub use load::Transfer;
+use parking_lot::Mutex;
 pub use partitions::Discovery;
 use skep_store::{Stores, is_remote};
 pub use tables::MAX_COLUMNS;
@@ -21,7 +22,6 @@ use crate::catalog::{self, Catalog, Durability, Records};
 use crate::commit::{Decider, Site, Stage};
 use crate::disk::{Disk, Observer, resolve};
 use crate::error::{Error, Result};
-use crate::locked;
 use crate::model::{Table, TableName};
 
 /// The catalog and its tables' files, as one session sees them. Clones share the session's temporary tables.
@@ -82,11 +82,11 @@ impl Warehouse {
 
     /// Makes `folder` stand for the warehouse's own as the place of new databases, and of the default one's new tables.
     pub fn set_home(&self, folder: Option<PathBuf>) {
-        *locked(&self.session.home) = folder;
+        *self.session.home.lock() = folder;
     }
 
     fn home(&self) -> PathBuf {
-        locked(&self.session.home).clone().unwrap_or_else(|| self.root().into())
+        self.session.home.lock().clone().unwrap_or_else(|| self.root().into())
     }
 
     /// The last value recorded under `key`.
@@ -101,11 +101,11 @@ impl Warehouse {
 
     /// Records a mark atomically with this session's next change (a commit, a load, any DDL). `None` withdraws it.
     pub fn mark_next_change(&self, mark: Option<(String, String)>) {
-        *locked(&self.session.pending_mark) = mark;
+        *self.session.pending_mark.lock() = mark;
     }
 
     pub(crate) fn has_pending_mark(&self) -> bool {
-        locked(&self.session.pending_mark).is_some()
+        self.session.pending_mark.lock().is_some()
     }
 
     pub(crate) fn disk(&self) -> &Disk {
@@ -132,7 +132,7 @@ impl Warehouse {
 
     /// Makes a statement's change to the catalog, together with the pending mark.
     pub(crate) fn change(&self, durability: Durability, edit: impl FnOnce(&Records<'_>) -> Result<()>) -> Result<()> {
-        let mut mark = locked(&self.session.pending_mark);
+        let mut mark = self.session.pending_mark.lock();
         self.catalog().write(&self.disk, durability, |records| {
             edit(records)?;
             mark.iter().try_for_each(|(key, value)| records.set_mark(key, Some(value)))
@@ -156,7 +156,7 @@ impl Warehouse {
     }
 
     fn sweep(&self, bucket: Option<&OsStr>) {
-        let is_first = locked(&self.session.swept).insert(bucket.map(OsStr::to_owned));
+        let is_first = self.session.swept.lock().insert(bucket.map(OsStr::to_owned));
         if !is_first || !self.catalog().is_writable() {
             return;
         }

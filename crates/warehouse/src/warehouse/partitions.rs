@@ -43,7 +43,7 @@ impl Warehouse {
         if partitions.is_empty() {
             return Ok(());
         }
-        check_partitioned(table)?;
+        table.check_partitioned()?;
         let (mut added, tree) = (Vec::new(), self.stores().tree());
         preload(&tree, table, partitions)?;
         self.change(Durability::Soon, |records| {
@@ -82,7 +82,7 @@ impl Warehouse {
 
     /// Gives a partition other values. A managed table's partition in its default folder moves.
     pub fn rename_partition(&self, table: &Table, from: &[Option<String>], to: &[Option<String>]) -> Result<()> {
-        check_partitioned(table)?;
+        table.check_partitioned()?;
         let look_up = |records: &Records<'_>| {
             let name = table.checked_partition_name(to)?;
             match records.partition(table, &name)? {
@@ -120,7 +120,7 @@ impl Warehouse {
 
     /// Drops those that exist, with their files if the table is managed.
     pub fn drop_partitions(&self, table: &Table, partitions: &[PartitionValues]) -> Result<()> {
-        check_partitioned(table)?;
+        table.check_partitioned()?;
         let partitions = self.those_that_exist(table, partitions)?;
         let delete = |records: &Records<'_>| {
             check_unchanged(records, table).and_then(|()| records.delete_partitions(table, &partitions))
@@ -195,13 +195,6 @@ impl Warehouse {
 fn preload(tree: &Tree, table: &Table, partitions: &[Partition]) -> Result<()> {
     let folders: Vec<_> = partitions.iter().map(|partition| partition.location.as_path()).collect();
     tree.preload_all(&table.location, &folders).context("list the partitions of", &table.location)
-}
-
-fn check_partitioned(table: &Table) -> Result<()> {
-    match table.partition_columns.is_empty() {
-        true => Err(Error::Invalid(format!("table `{}` is not partitioned", table.name))),
-        false => Ok(()),
-    }
 }
 
 fn check_same(table: &Table, now: &Partition, old: &Partition) -> Result<()> {

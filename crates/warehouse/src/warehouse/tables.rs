@@ -10,7 +10,6 @@ use super::mirror::mirror;
 use crate::catalog::{Durability, Records};
 use crate::commit::{Action, STATE, Site, Stage};
 use crate::error::{Context, Error, Result};
-use crate::locked;
 use crate::model::{Partition, Properties, Table, TableKind, TableName};
 use crate::update::{Update, check_unchanged, site_of};
 
@@ -25,7 +24,7 @@ impl Warehouse {
         let mut names = self
             .catalog()
             .read(|records| records.existing_database(&database).and_then(|_| records.table_names(&database)))?;
-        let temporary = locked(&self.session.temporary_tables);
+        let temporary = self.session.temporary_tables.lock();
         names.extend(temporary.keys().filter(|name| name.database == database).map(|name| name.table.clone()));
         names.sort();
         names.dedup();
@@ -35,7 +34,7 @@ impl Warehouse {
     /// Looks up a table or view, a temporary one first.
     pub fn table(&self, name: &TableName) -> Result<Option<Table>> {
         self.sweep_once();
-        let temporary = locked(&self.session.temporary_tables).get(name).cloned();
+        let temporary = self.session.temporary_tables.lock().get(name).cloned();
         temporary.map_or_else(|| self.catalog().read(|records| records.table(name)), |table| Ok(Some(table)))
     }
 
@@ -51,7 +50,7 @@ impl Warehouse {
             let folder = if database.location == self.root() { self.home() } else { database.location };
             return Ok(folder.join(&name.table));
         }
-        let mut scratch = locked(&self.session.scratch);
+        let mut scratch = self.session.scratch.lock();
         let stage = match &mut *scratch {
             Some(stage) => stage,
             None => {
@@ -99,12 +98,12 @@ impl Warehouse {
             return self.catalog().read(|records| records.check_vacant(name));
         }
         self.catalog().read(|records| records.existing_database(&name.database))?;
-        let taken = locked(&self.session.temporary_tables).contains_key(name);
+        let taken = self.session.temporary_tables.lock().contains_key(name);
         if taken { Err(Error::TableExists(name.clone())) } else { Ok(()) }
     }
 
     pub(crate) fn put_temporary(&self, table: &Table) {
-        locked(&self.session.temporary_tables).insert(table.name.clone(), table.clone());
+        self.session.temporary_tables.lock().insert(table.name.clone(), table.clone());
     }
 
     /// Replaces the definition `old` with `table`. Files and partitions stay as they are.
@@ -136,7 +135,7 @@ impl Warehouse {
         let mut new = Table { name: to.clone(), ..old.clone() };
         self.check_new(&new)?;
         if old.temporary {
-            locked(&self.session.temporary_tables).remove(from);
+            self.session.temporary_tables.lock().remove(from);
             self.put_temporary(&new);
             return Ok(());
         }
@@ -170,7 +169,7 @@ impl Warehouse {
         } else {
             self.change(Durability::Soon, delete)?;
         }
-        locked(&self.session.temporary_tables).remove(name);
+        self.session.temporary_tables.lock().remove(name);
         Ok(())
     }
 

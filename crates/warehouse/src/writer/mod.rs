@@ -10,11 +10,12 @@ mod text;
 mod worker;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex};
 
 use encoding::Encoding;
 use output::{Closed, Output, unique_prefix};
+use parking_lot::Mutex;
 pub use receipt::Receipt;
 use serde::{Deserialize, Serialize};
 use spill::Spill;
@@ -23,7 +24,6 @@ pub use worker::Worker;
 use crate::commit::{NewFile, Stage};
 use crate::error::{Error, Result};
 use crate::format::Classes;
-use crate::locked;
 use crate::model::{Partition, PartitionValues, Properties, Table};
 
 /// The most partitions that one statement may write to one table. Each bucket of a partition counts.
@@ -189,7 +189,7 @@ impl PartitionedWriter {
 
     fn register(&self, values: PartitionValues, bucket: Option<u32>) -> Result<OutputId> {
         let key = (self.table.checked_partition_name(&values)?, bucket);
-        let mut outputs = locked(&self.outputs);
+        let mut outputs = self.outputs.lock();
         if let Some(&id) = outputs.ids.get(&key) {
             return Ok(id);
         }
@@ -209,7 +209,7 @@ impl PartitionedWriter {
     }
 
     fn output(&self, id: OutputId) -> Arc<Output> {
-        locked(&self.outputs).all[id as usize].clone()
+        self.outputs.lock().all[id as usize].clone()
     }
 
     /// Leaves the file of an output that has lost its lane open for more rows, unless too many are.
@@ -226,7 +226,7 @@ impl PartitionedWriter {
             return Err(Error::Invalid("nothing was written, because a worker failed or did not finish".into()));
         }
         self.spill.drain(self)?;
-        locked(&self.outputs).all.iter().try_for_each(|output| output.append_kept(&self.stage, self.options.file_size))
+        self.outputs.lock().all.iter().try_for_each(|output| output.append_kept(&self.stage, self.options.file_size))
     }
 
     /// Completes and names all files.
@@ -235,7 +235,7 @@ impl PartitionedWriter {
         self.register_empty_outputs()?;
         let mut finished = Finished { rows: self.rows(), bytes: 0, partitions: BTreeMap::new() };
         let prefix = unique_prefix(&self.stage.transaction);
-        for output in std::mem::take(&mut *locked(&self.outputs)).all {
+        for output in std::mem::take(&mut *self.outputs.lock()).all {
             let files = finished.partitions.entry(output.values.clone()).or_default();
             for (number, Closed { staged, size, name }) in
                 (0..).zip(output.finish(&self.stage, self.is_export || output.bucket.is_some())?)
@@ -254,7 +254,7 @@ impl PartitionedWriter {
 
     /// A wholly static partition exists even without rows, and Hive finds a bucket by its file's place among all.
     fn register_empty_outputs(&self) -> Result<()> {
-        let written: Vec<_> = locked(&self.outputs).all.iter().map(|output| output.values.clone()).collect();
+        let written: Vec<_> = self.outputs.lock().all.iter().map(|output| output.values.clone()).collect();
         if written.is_empty() && self.static_values.len() == self.table.partition_columns.len() {
             return self.register(self.static_values.clone(), None).map(drop);
         }

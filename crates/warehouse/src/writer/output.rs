@@ -2,16 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::SystemTime;
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::encoding::{Chunk, Encoding, FileWriter};
 use super::sink::Sink;
 use crate::commit::{Stage, Staged};
 use crate::error::Result;
-use crate::locked;
 use crate::model::PartitionValues;
 
 pub(super) struct Output {
@@ -60,7 +60,7 @@ impl Output {
 
     /// Adds a chunk to the open file, or to a new one if that would pass `file_size`. A bucket is always one file.
     pub fn append(&self, stage: &Arc<Stage>, chunk: Chunk, file_size: u64) -> Result<()> {
-        let mut files = locked(&self.files);
+        let mut files = self.files.lock();
         let size = files.open.as_ref().map_or(Ok(0), |open| open.sink.rest())?;
         if size + chunk.size() > file_size && self.bucket.is_none() {
             files.close()?;
@@ -75,11 +75,11 @@ impl Output {
 
     /// Keeps a chunk for [`append_kept`](Self::append_kept).
     pub fn keep(&self, place: usize, chunk: Chunk) {
-        locked(&self.later).entry(place).or_default().push(chunk);
+        self.later.lock().entry(place).or_default().push(chunk);
     }
 
     pub fn append_kept(&self, stage: &Arc<Stage>, file_size: u64) -> Result<()> {
-        let later = std::mem::take(&mut *locked(&self.later));
+        let later = std::mem::take(&mut *self.later.lock());
         later.into_values().flatten().try_for_each(|chunk| self.append(stage, chunk, file_size))
     }
 
@@ -94,17 +94,17 @@ impl Output {
 
     /// Adds complete files that another process has staged.
     pub fn adopt(&self, files: Vec<Closed>) {
-        locked(&self.files).closed.extend(files);
+        self.files.lock().closed.extend(files);
     }
 
     /// Closes the open file. A later chunk starts another.
     pub fn close(&self) -> Result<()> {
-        locked(&self.files).close()
+        self.files.lock().close()
     }
 
     /// Closes the open file and gives all files. With `required`, there is at least an empty one.
     pub fn finish(&self, stage: &Arc<Stage>, required: bool) -> Result<Vec<Closed>> {
-        let mut files = locked(&self.files);
+        let mut files = self.files.lock();
         if required && files.open.is_none() && files.closed.is_empty() {
             files.open = Some(self.start(stage)?);
         }

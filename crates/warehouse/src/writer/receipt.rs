@@ -1,8 +1,8 @@
 //! Hands the files of a writer in one process over to the transaction's writer in another.
 
-use std::sync::Mutex;
 use std::sync::atomic::Ordering;
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use skep_store::Upload;
 
@@ -10,7 +10,6 @@ use super::PartitionedWriter;
 use super::output::Closed;
 use crate::commit::Staged;
 use crate::error::{Error, Result};
-use crate::locked;
 use crate::model::PartitionValues;
 
 /// The complete files of one [delegated](crate::Delegation) writer.
@@ -48,12 +47,12 @@ impl PartitionedWriter {
 
     /// Completes the files of a [delegated](crate::Delegation) writer, once. All workers must have finished.
     pub fn receipt(&self) -> Result<Receipt> {
-        let (Some(principal), Some(guest)) = (locked(&self.principal).take(), self.stage.guest) else {
+        let (Some(principal), Some(guest)) = (self.principal.lock().take(), self.stage.guest) else {
             return Err(Error::Invalid("only a delegated writer gives a receipt, and only one".into()));
         };
         self.drain()?;
         let mut outputs = Vec::new();
-        for output in std::mem::take(&mut *locked(&self.outputs)).all {
+        for output in std::mem::take(&mut *self.outputs.lock()).all {
             let (files, extension) = (output.finish(&self.stage, false)?, output.encoding.extension().into());
             outputs.push(Delivery { values: output.values.clone(), bucket: output.bucket, extension, files });
         }
@@ -66,7 +65,7 @@ impl PartitionedWriter {
 
     /// Takes the files as if they had been written here. After a failure the writer cannot be committed.
     pub(crate) fn adopt(&self, Receipt { guest, rows, outputs, uploads, .. }: Receipt) -> Result<()> {
-        if !locked(&self.adopted).insert(guest) {
+        if !self.adopted.lock().insert(guest) {
             return Err(Error::Invalid("this receipt has been adopted before".into()));
         }
         self.unfinished.fetch_add(1, Ordering::SeqCst);

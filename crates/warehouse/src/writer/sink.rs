@@ -4,15 +4,15 @@
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex};
 
+use parking_lot::Mutex;
 use skep_store::Uploader;
 
 use crate::commit::{Stage, Staged};
 use crate::disk::start_write_back;
 use crate::error::{Context, Result};
-use crate::locked;
 
 /// Write-back starts whenever this much is waiting. Less is left to the commit's sync.
 const WRITE_BACK_BYTES: u64 = 1 << 20;
@@ -41,7 +41,7 @@ impl Sink {
     }
 
     pub fn append(&self, bytes: &[u8]) -> Result<()> {
-        let State { stage, staged, file, upload, size, .. } = &mut *locked(&self.0);
+        let State { stage, staged, file, upload, size, .. } = &mut *self.0.lock();
         *size += bytes.len() as u64;
         if let Some((upload, bucket)) = upload.as_mut().zip(stage.bucket()) {
             bucket.buffered.fetch_sub(upload.buffered(), Relaxed);
@@ -58,7 +58,7 @@ impl Sink {
 
     /// Gives the descriptor up until the next write, and returns the file's size.
     pub fn rest(&self) -> Result<u64> {
-        let State { stage, file, size, written_back, .. } = &mut *locked(&self.0);
+        let State { stage, file, size, written_back, .. } = &mut *self.0.lock();
         if let Some(mut file) = file.take() {
             file.flush().context("write to", &stage.site.root)?;
             if *size - *written_back >= WRITE_BACK_BYTES {
@@ -72,7 +72,7 @@ impl Sink {
     /// Ends the file, and returns its size.
     pub fn close(&self) -> Result<u64> {
         let size = self.rest()?;
-        let State { stage, staged, upload, .. } = &mut *locked(&self.0);
+        let State { stage, staged, upload, .. } = &mut *self.0.lock();
         if let Some((upload, bucket)) = upload.take().zip(stage.bucket()) {
             bucket.buffered.fetch_sub(upload.buffered(), Relaxed);
             bucket.add_closing(*staged, upload.close().context("write to", &stage.site.root)?);

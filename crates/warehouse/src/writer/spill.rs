@@ -6,21 +6,22 @@
 
 use std::fs::File;
 use std::os::unix::fs::FileExt;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
 
-use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, UInt32Array, UInt64Array, make_array};
+use arrow::array::{Array, AsArray, RecordBatch, UInt32Array, UInt64Array};
 use arrow::compute::{concat_batches, take_record_batch};
-use arrow::datatypes::{DataType, UInt32Type};
+use arrow::datatypes::UInt32Type;
 use arrow::ipc::reader::StreamReader;
 use arrow::ipc::writer::StreamWriter;
+use parking_lot::Mutex;
+use skep_dictionary::copies::own_strings;
 use skep_types::conform;
 
 use super::worker::Lane;
 use super::{OutputId, PartitionedWriter};
 use crate::disk::Operation;
 use crate::error::{Context, Error, Result};
-use crate::locked;
 
 const DIGIT_BITS: u32 = 6;
 const BINS: usize = 1 << DIGIT_BITS;
@@ -53,7 +54,7 @@ impl Overflow {
     pub fn push(&mut self, writer: &PartitionedWriter, data: &RecordBatch, outputs: UInt32Array) -> Result<()> {
         let mut columns = Vec::new();
         for (array, column) in data.columns().iter().zip(&writer.table.columns) {
-            columns.push(compact(&conform(array, &column.ty).map_err(Error::format)?)?);
+            columns.push(own_strings(conform(array, &column.ty).map_err(Error::format)?)?);
         }
         columns.push(Arc::new(outputs));
         let batch = RecordBatch::try_from_iter_with_nullable(columns.into_iter().map(|array| ("", array, true)))?;
@@ -62,7 +63,7 @@ impl Overflow {
 
     pub fn flush(&mut self, writer: &PartitionedWriter) -> Result<()> {
         let dealt = self.deal(writer, 0)?;
-        merge(&mut locked(&writer.spill.bins), dealt);
+        merge(&mut writer.spill.bins.lock(), dealt);
         Ok(())
     }
 
@@ -105,10 +106,10 @@ fn merge(bins: &mut Vec<Bin>, more: Vec<Bin>) {
 impl Spill {
     /// Encodes all spilled rows, on the writer's threads.
     pub fn drain(&self, writer: &PartitionedWriter) -> Result<()> {
-        if locked(&self.bins).is_empty() {
+        if self.bins.lock().is_empty() {
             return Ok(());
         }
-        let next = || locked(&self.bins).pop();
+        let next = || self.bins.lock().pop();
         let work = || std::iter::from_fn(next).try_for_each(|bin| self.encode(writer, &bin, 1));
         let drained = std::thread::scope(|scope| {
             let helpers: Vec<_> = (1..writer.workers()).map(|_| scope.spawn(work)).collect();
@@ -117,7 +118,7 @@ impl Spill {
                 .map(|helper| helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
             joined.fold(work(), Result::and)
         });
-        *locked(&self.file) = None;
+        *self.file.lock() = None;
         drained
     }
 
@@ -143,14 +144,14 @@ impl Spill {
 
     /// The file has no name, so that it is gone when the process is.
     fn file(&self, writer: &PartitionedWriter) -> Result<Arc<File>> {
-        match &mut *locked(&self.file) {
+        match &mut *self.file.lock() {
             Some(file) => Ok(file.clone()),
             none => Ok(none.insert(Arc::new(writer.stage.scratch()?)).clone()),
         }
     }
 
     fn store(&self, writer: &PartitionedWriter, batch: &RecordBatch) -> Result<(u64, usize)> {
-        let columns = batch.columns().iter().map(compact).collect::<Result<_>>()?;
+        let columns = batch.columns().iter().cloned().map(own_strings).collect::<Result<_, _>>()?;
         let mut stream = StreamWriter::try_new(Vec::new(), batch.schema_ref())?;
         stream.write(&RecordBatch::try_new(batch.schema(), columns)?)?;
         let (bytes, file, site) = (stream.into_inner()?, self.file(writer)?, &writer.stage.site);
@@ -200,21 +201,6 @@ fn outputs(batch: &RecordBatch) -> &[OutputId] {
 
 fn concatenate(batches: Vec<RecordBatch>) -> Result<Option<RecordBatch>> {
     Ok(batches.first().map(|first| concat_batches(first.schema_ref(), &batches)).transpose()?)
-}
-
-/// Copies the strings of freshly gathered rows, which still point into the whole of their source's buffers.
-fn compact(array: &ArrayRef) -> Result<ArrayRef> {
-    Ok(match array.data_type() {
-        DataType::Utf8View => Arc::new(array.as_string_view().gc()),
-        DataType::BinaryView => Arc::new(array.as_binary_view().gc()),
-        DataType::List(_) | DataType::Map(..) | DataType::Struct(_) => {
-            let data = array.to_data();
-            let children = data.child_data().iter().map(|child| Ok(compact(&make_array(child.clone()))?.to_data()));
-            let children = children.collect::<Result<_>>()?;
-            make_array(data.into_builder().child_data(children).build()?)
-        }
-        _ => array.clone(),
-    })
 }
 
 /// The bytes of an array's own values. Arrays that were read back share one allocation, which must count only once.

@@ -1,8 +1,7 @@
 //! Text in chunks of whole lines, which are compressed on as many threads as are free.
 
-use skep_store::on_threads;
 use skep_text::{Codec, TextEncoder, TextFormat};
-use skep_types::Column;
+use skep_types::{Column, on_threads};
 
 use crate::error::{Error, Result};
 use crate::model::Properties;

@@ -2,6 +2,7 @@
 
 use super::LONGEST_COPY;
 use super::narrow::{any_element, common_elements, numbers};
+use crate::varint;
 
 /// The input is not Snappy, or holds more than was allowed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -62,10 +63,9 @@ pub struct Decompressor<I> {
 impl<I: Input> Decompressor<I> {
     /// Reads the block's length.
     pub fn new(mut input: I) -> Result<Self, I::Error> {
-        const LONGEST_LENGTH: usize = 5;
-        let bytes = input.bytes(0, LONGEST_LENGTH)?;
-        let read = bytes.iter().take(LONGEST_LENGTH).position(|&byte| byte < 0x80).ok_or(Corrupt)? + 1;
-        let size = bytes[..read].iter().rev().fold(0, |size, &byte| size << 7 | usize::from(byte & 0x7f));
+        let bytes = input.bytes(0, varint::LONGEST_SIZE)?;
+        let (size, rest) = varint::read_size(bytes).ok_or(Corrupt)?;
+        let read = bytes.len() - rest.len();
         if size > (input.size() - read) / 2 * LONGEST_COPY {
             return Err(Corrupt.into());
         }
@@ -159,10 +159,9 @@ fn elements<'a>(mut input: &'a [u8], out: &mut Vec<u8>, Bounds { start, enough, 
 /// Decodes with vector instructions, where there are any, until about `stop`. Says whether that got far enough to pay.
 fn many_elements<'a>(input: &'a [u8], out: &mut Vec<u8>, start: usize, stop: usize, end: usize) -> (&'a [u8], bool) {
     #[cfg(target_arch = "x86_64")]
-    if skep_simd::has_avx512() {
-        // SAFETY: the processor has the instructions.
-        let rest = unsafe { super::wide::elements(input, out, start, stop, end) };
-        return (rest, input.len() - rest.len() >= super::wide::ROUND_BYTES / 4);
+    if skep_simd::has_avx2() {
+        let rest = super::rounds::elements(input, out, start, stop, end);
+        return (rest, input.len() - rest.len() >= super::rounds::ROUND_BYTES / 4);
     }
     let _ = (out, start, stop, end);
     (input, false)

@@ -11,12 +11,7 @@ pub const SHORT: usize = 32;
 
 /// Writes what a block starts with.
 pub fn header(input: &[u8], out: &mut Vec<u8>) {
-    let mut size = u32::try_from(input.len()).expect("Snappy's lengths have 32 bits");
-    while size >= 0x80 {
-        out.push(size as u8 | 0x80);
-        size >>= 7;
-    }
-    out.push(size as u8);
+    crate::varint::push(out, u32::try_from(input.len()).expect("Snappy's lengths have 32 bits"));
     out.reserve(input.len() + 2 * SHORT);
 }
 

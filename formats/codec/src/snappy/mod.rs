@@ -7,7 +7,7 @@ mod decompress;
 mod elements;
 mod narrow;
 #[cfg(target_arch = "x86_64")]
-mod wide;
+mod rounds;
 
 pub use compress::{compress, compress_values};
 pub use decompress::{Corrupt, Decompressor, HISTORY, Input, decompress};

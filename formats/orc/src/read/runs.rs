@@ -1,10 +1,11 @@
 //! Decodes run-length encoded streams: bytes, bits, and both versions of integers.
 
 use arrow::buffer::{BooleanBuffer, Buffer};
+use skep_codec::varint;
 use skep_types::read::Cause;
 
 use super::stream::{InStream, Positions, ends_early};
-use crate::bitpack::{MAX_RUN, WIDTHS, closest_width, packed_len, read_varint, unpack, unzigzag};
+use crate::bitpack::{MAX_RUN, WIDTHS, closest_width, packed_len, unpack, unzigzag};
 
 /// No run is longer than a header, 512 values and 31 patches of eight bytes.
 const MAX_RUN_BYTES: usize = 32 + (MAX_RUN + 31) * 8;
@@ -103,7 +104,7 @@ impl<'a> Input<'a> {
 
     #[inline]
     fn varint(&mut self) -> Option<u64> {
-        let (value, len) = read_varint(&self.bytes[self.at..])?;
+        let (value, len) = varint::read(&self.bytes[self.at..])?;
         self.advance(len)?;
         value.try_into().ok()
     }
@@ -274,7 +275,7 @@ pub fn read_decimals(stream: &mut InStream, count: usize) -> Result<Vec<i128>, C
         let (bytes, available) = stream.peek(MAX_BYTES)?;
         let mut at = 0;
         while values.len() < count && (at == 0 || at + MAX_BYTES <= available) {
-            let (value, len) = read_varint(&bytes[at..available]).ok_or_else(ends_early)?;
+            let (value, len) = varint::read(&bytes[at..available]).ok_or_else(ends_early)?;
             values.push((value >> 1).cast_signed() ^ -(value & 1).cast_signed());
             at += len;
         }

@@ -2,7 +2,9 @@
 //! thread is reading, and ZLIB is far slower than a copy.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 /// For one open file.
 const MOST_BYTES: usize = 4 << 20;
@@ -14,13 +16,13 @@ pub struct SharedBlocks(Mutex<VecDeque<(u64, Arc<[u8]>)>>);
 
 impl SharedBlocks {
     pub fn get(&self, offset: u64) -> Option<Arc<[u8]>> {
-        let blocks = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let blocks = self.0.lock();
         blocks.iter().find(|(own, _)| *own == offset).map(|(_, block)| Arc::clone(block))
     }
 
     pub fn keep(&self, offset: u64, block: &[u8]) {
         let block = block.into();
-        let mut blocks = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut blocks = self.0.lock();
         blocks.push_back((offset, block));
         while blocks.len() > MOST_BLOCKS || blocks.iter().map(|(_, block)| block.len()).sum::<usize>() > MOST_BYTES {
             blocks.pop_front();

@@ -5,7 +5,6 @@ use skep_types::calendar::NANOS_PER_SECOND;
 use skep_types::read::{Constant, GREGORIAN_START, JAVA_ZONES_START, Projection, Statistics, Test};
 use skep_types::{HiveType, parse};
 
-use super::sought::members;
 use super::stripe::Stripe;
 use super::tail::Tail;
 use crate::UNREGISTERED_WRITER;
@@ -36,7 +35,7 @@ pub fn group_test<'a>(stripe: &'a Stripe, projection: &'a Projection) -> impl Fn
 
 /// The Bloom filters that can decide `test`, and the hashes of which one must be in them.
 fn lookup(stripe: &Stripe, column: usize, test: &Test) -> Option<(Vec<BloomFilter>, Vec<u64>)> {
-    let constants = members(test)?;
+    let constants = test.members()?;
     let (tail, ty) = (&stripe.tail, &stripe.tail.columns[column].ty);
     // The C++ library long hashed integers differently (ORC-1024).
     let is_trusted = tail.is_java() || tail.footer.writer == UNREGISTERED_WRITER;

@@ -5,16 +5,7 @@ use arrow::array::{ArrayRef, AsArray};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Int64Type};
 use skep_types::HiveType;
-use skep_types::read::{Cause, Comparison, Constant, Test};
-
-/// The constants of which a value must be one to pass `test`.
-pub fn members(test: &Test) -> Option<&[Constant]> {
-    match test {
-        Test::Compare(Comparison::Equal, constant) => Some(std::slice::from_ref(constant)),
-        Test::In(constants) => Some(constants),
-        _ => None,
-    }
-}
+use skep_types::read::{Cause, Constant, Test};
 
 /// Each list is sorted.
 pub enum Sought<'a> {
@@ -31,7 +22,7 @@ impl<'a> Sought<'a> {
         }
         let integer = |one: &Constant| if let &Constant::Integer(value) = one { value.try_into().ok() } else { None };
         let bytes = |one: &'a Constant| if let Constant::Bytes(bytes) = one { Some(&bytes[..]) } else { None };
-        let constants = members(test)?.iter();
+        let constants = test.members()?.iter();
         match ty {
             _ if ty.is_integer() || *ty == HiveType::Date => sorted(constants.map(integer)).map(Self::Integers),
             HiveType::String | HiveType::Varchar(_) => sorted(constants.map(bytes)).map(Self::Strings),

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, BinaryViewArray, DictionaryArray, StringViewArray, UInt32Array};
 use arrow::buffer::{Buffer, NullBuffer};
-use skep_dictionary::{INLINE_BYTES, spread, view_bytes};
+use skep_dictionary::{INLINE_BYTES, padded, spread, view_bytes};
 use skep_simd::widely;
 use skep_types::HiveType;
 use skep_types::read::Cause;
+use skep_types::views::view_of;
 
 use super::runs::{Integers, Runs};
 use super::stream::{InStream, Positions};
@@ -77,34 +78,22 @@ fn is_utf8(bytes: &[u8], lengths: &[i64]) -> bool {
     if bytes.is_ascii() {
         return true;
     }
-    let Ok(text) = simdutf8::basic::from_utf8(bytes) else { return false };
-    let (all, _) =
-        lengths.iter().fold((true, 0), |(all, at), &len| (all & text.is_char_boundary(at), at + len as usize));
-    all
+    let starts_character = |at: usize| bytes.get(at).is_none_or(|byte| byte & 0xc0 != 0x80);
+    let (all, _) = lengths.iter().fold((true, 0), |(all, at), &len| (all & starts_character(at), at + len as usize));
+    all && skep_simd::is_utf8(bytes)
 }
 
 impl Views {
     /// Adds the values that lie end to end in `bytes`.
     #[expect(clippy::cast_possible_truncation, reason = "the lengths have been checked")]
     fn append(&mut self, mut bytes: Vec<u8>, lengths: &[i64]) {
-        /// The bits that a view keeps of the first bytes of a value, by its length. Of a long one it keeps four.
-        const KEPT: [u128; INLINE_BYTES + 2] = {
-            let (mut kept, mut len) = ([u32::MAX as u128; INLINE_BYTES + 2], 0);
-            while len <= INLINE_BYTES {
-                kept[len] = (1 << (8 * len)) - 1;
-                len += 1;
-            }
-            kept
-        };
         bytes.extend_from_slice(&[0; size_of::<u128>()]);
-        let (buffer, start) = (self.buffers.len() as u64, self.views.len());
+        let (buffer, start) = (self.buffers.len() as u32, self.views.len());
         self.views.resize(start + lengths.len(), 0);
         let (mut offset, mut longest) = (0, 0);
         for (view, &len) in self.views[start..].iter_mut().zip(lengths) {
             let len = len as usize;
-            let head = bytes[offset..].first_chunk().map_or(0, |head| u128::from_le_bytes(*head));
-            let place = std::hint::select_unpredictable(len > INLINE_BYTES, buffer | (offset as u64) << 32, 0);
-            *view = len as u128 | (head & KEPT[len.min(INLINE_BYTES + 1)]) << 32 | u128::from(place) << 64;
+            *view = view_of(padded(&bytes[offset..]), len, buffer, offset);
             (offset, longest) = (offset + len, longest.max(len));
         }
         if longest > INLINE_BYTES {

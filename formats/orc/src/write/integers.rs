@@ -6,10 +6,11 @@
 #![expect(clippy::cast_possible_truncation, reason = "headers are assembled from small fields")]
 
 use orc_rust::proto::stream::Kind;
+use skep_codec::varint;
 use skep_dictionary::Bounds;
 
 use super::stream::{Codec, FinishedStream, OutStream};
-use crate::bitpack::{MAX_RUN, bits_of, closest_width, pack, packed_len, push_varint, width_code, zigzag};
+use crate::bitpack::{MAX_RUN, bits_of, closest_width, pack, packed_len, width_code, zigzag};
 
 const DIRECT: u8 = 0x40;
 const PATCHED_BASE: u8 = 0x80;
@@ -132,8 +133,8 @@ impl Runs {
 
     fn delta_header(&self, code: u8, count: usize, first: i64, step: i64, out: &mut Vec<u8>) {
         header(DELTA, code, count, out);
-        push_varint(out, self.stored(first).into());
-        push_varint(out, zigzag(step).into());
+        varint::push(out, self.stored(first));
+        varint::push(out, zigzag(step));
     }
 
     /// Writes values that only rise or only fall, if that takes fewer bytes than `limit`.

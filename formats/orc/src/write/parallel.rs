@@ -2,11 +2,11 @@
 
 use std::io::Write;
 use std::num::NonZeroUsize;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use arrow::array::{Array, AsArray, RecordBatch};
 use arrow::datatypes::{DataType, SchemaRef};
+use skep_types::on_threads;
 
 use super::column::EncodedColumn;
 use super::layout::Layout;
@@ -102,8 +102,8 @@ impl<W: Write> OrcWriter<W> {
         // The same column of all stripes is neighbouring work, so a slow column is shared out.
         let task = |task: usize| encode_column(&layout, task / stripes.len(), &stripes[task % stripes.len()]);
         let mut columns: Vec<Vec<EncodedColumn>> = stripes.iter().map(|_| Vec::new()).collect();
-        for (task, encoded) in run_tasks(width * stripes.len(), self.threads, task).into_iter().enumerate() {
-            columns[task % stripes.len()].extend(encoded?);
+        for (task, encoded) in on_threads(width * stripes.len(), self.threads, task)?.into_iter().enumerate() {
+            columns[task % stripes.len()].extend(encoded);
         }
         for (batches, columns) in stripes.iter().zip(columns) {
             let rows = batches.iter().map(RecordBatch::num_rows).sum();
@@ -119,25 +119,6 @@ fn encode_column(layout: &Layout, index: usize, batches: &[RecordBatch]) -> Resu
         column.write(layout, &layout.conform(index, batch.column(index))?)?;
     }
     Ok(column.finish(layout))
-}
-
-/// The results of `task(0)` to `task(count - 1)`, in that order.
-fn run_tasks<T: Send>(count: usize, threads: usize, task: impl Fn(usize) -> T + Sync) -> Vec<T> {
-    let next = AtomicUsize::new(0);
-    let work = || -> Vec<_> {
-        let claimed = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        claimed.take_while(|&index| index < count).map(|index| (index, task(index))).collect()
-    };
-    let mut results = thread::scope(|scope| {
-        let helpers: Vec<_> = (1..threads.min(count)).map(|_| scope.spawn(work)).collect();
-        let mut results = work();
-        for helper in helpers {
-            results.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        }
-        results
-    });
-    results.sort_unstable_by_key(|(index, _)| *index);
-    results.into_iter().map(|(_, result)| result).collect()
 }
 
 /// About the bytes that the rows of `array` take. Arrow's own figures count all of the buffers behind a slice.

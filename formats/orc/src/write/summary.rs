@@ -1,7 +1,7 @@
 //! The statistics of a column over a row group, a stripe or a file.
 
 use orc_rust::proto;
-use skep_dictionary::Bounds;
+use skep_dictionary::{Bounds, text_above, text_prefix};
 use skep_types::{HiveType, decimal, print};
 
 use crate::timestamp::{NANOS_PER_MILLI, split};
@@ -139,7 +139,7 @@ impl Summary {
         let mut statistics = proto::StringStatistics { sum: self.sum(), ..Default::default() };
         if let Some(Bounds { min, max }) = &self.text {
             statistics.lower_bound = (min.len() > MAX_TEXT_BYTES).then(|| prefix(min).to_owned());
-            statistics.upper_bound = (max.len() > MAX_TEXT_BYTES).then(|| above(prefix(max))).flatten();
+            statistics.upper_bound = (max.len() > MAX_TEXT_BYTES).then(|| text_above(prefix(max))).flatten();
             statistics.minimum = Some(prefix(min).to_owned());
             statistics.maximum =
                 if max.len() > MAX_TEXT_BYTES { statistics.upper_bound.clone() } else { Some(prefix(max).to_owned()) };
@@ -150,13 +150,7 @@ impl Summary {
 
 /// The whole characters in the first [`MAX_TEXT_BYTES`].
 fn prefix(text: &[u8]) -> &str {
-    text[..text.len().min(MAX_TEXT_BYTES)].utf8_chunks().next().map_or("", |chunk| chunk.valid())
-}
-
-/// A string that is greater than all that start with `prefix`.
-fn above(prefix: &str) -> Option<String> {
-    let mut raised = prefix.char_indices().rev().filter_map(|(at, last)| Some((at, (last..=char::MAX).nth(1)?)));
-    raised.next().map(|(at, next)| format!("{}{next}", &prefix[..at]))
+    text_prefix(text, MAX_TEXT_BYTES)
 }
 
 /// A decimal as statistics and Bloom filters spell it: without trailing zeros.

@@ -1,7 +1,5 @@
 //! The streams that hold a column's own values, by type. NULLs and children are the business of [`super::column`].
 
-use std::borrow::Cow;
-
 use arrow::array::{Array, ArrowPrimitiveType, AsArray, StringViewArray};
 use arrow::buffer::Buffer;
 use arrow::datatypes::{
@@ -9,7 +7,8 @@ use arrow::datatypes::{
 };
 use orc_rust::proto::column_encoding::Kind as Encoding;
 use orc_rust::proto::{ColumnEncoding, stream::Kind};
-use skep_dictionary::{valid_values, view_bytes, view_len};
+use skep_codec::varint;
+use skep_dictionary::{valid_primitives, valid_values, view_bytes, view_len};
 use skep_types::HiveType;
 
 use super::bytes::{BitEncoder, ByteEncoder};
@@ -18,7 +17,6 @@ use super::layout::Layout;
 use super::stream::{FinishedStream, OutStream};
 use super::strings::StringEncoder;
 use super::summary::{Summary, decimal_text};
-use crate::bitpack::push_varint;
 use crate::bloom::{BloomFilter, hash_bytes, hash_integer};
 use crate::timestamp::{self, NANOS_PER_MILLI};
 
@@ -80,36 +78,45 @@ impl Values {
                 encoder.write(valid_values(tags, array.nulls()).iter().map(|tag| tag.cast_unsigned()));
             }
             (Self::Bytes(encoder), _) => {
-                let values = valid::<Int8Type>(array);
+                let values = valid_primitives::<Int8Type>(array);
                 summary.add_integers(&values);
                 encoder.write(values.iter().map(|value| value.cast_unsigned()));
             }
-            (Self::Integers(encoder, _), HiveType::SmallInt) => integers(encoder, &valid::<Int16Type>(array), summary),
-            (Self::Integers(encoder, _), HiveType::Int) => integers(encoder, &valid::<Int32Type>(array), summary),
-            (Self::Integers(encoder, _), HiveType::Date) => integers(encoder, &valid::<Date32Type>(array), summary),
-            (Self::Integers(encoder, _), HiveType::BigInt) => integers(encoder, &valid::<Int64Type>(array), summary),
+            (Self::Integers(encoder, _), HiveType::SmallInt) => {
+                integers(encoder, &valid_primitives::<Int16Type>(array), summary)
+            }
+            (Self::Integers(encoder, _), HiveType::Int) => {
+                integers(encoder, &valid_primitives::<Int32Type>(array), summary)
+            }
+            (Self::Integers(encoder, _), HiveType::Date) => {
+                integers(encoder, &valid_primitives::<Date32Type>(array), summary)
+            }
+            (Self::Integers(encoder, _), HiveType::BigInt) => {
+                integers(encoder, &valid_primitives::<Int64Type>(array), summary)
+            }
             (Self::Integers(encoder, _), _) => {
                 let offsets = offsets(array);
                 let sizes: Vec<_> = offsets.iter().zip(&offsets[1..]).map(|(start, end)| end - start).collect();
                 integers(encoder, &valid_values(&sizes, array.nulls()), summary);
             }
-            (Self::Floats(stream), HiveType::Float) => floats(stream, &valid::<Float32Type>(array), summary),
-            (Self::Floats(stream), _) => floats(stream, &valid::<Float64Type>(array), summary),
+            (Self::Floats(stream), HiveType::Float) => floats(stream, &valid_primitives::<Float32Type>(array), summary),
+            (Self::Floats(stream), _) => floats(stream, &valid_primitives::<Float64Type>(array), summary),
             (Self::Strings(encoder), _) => with_views(ty, array, |views, buffers| {
                 summary.add_sum(Some(views.iter().map(|&view| view_len(view)).sum::<usize>() as i128));
                 encoder.write(views, buffers, summary);
             }),
             (Self::Decimals { digits, scales }, _) => {
-                let (values, scale) = (valid::<Decimal128Type>(array), array.as_primitive::<Decimal128Type>().scale());
+                let (values, scale) =
+                    (valid_primitives::<Decimal128Type>(array), array.as_primitive::<Decimal128Type>().scale());
                 summary.add_bounds(&values);
                 summary.add_sum(values.iter().try_fold(0i128, |sum, &value| sum.checked_add(value)));
                 digits.append(|out| {
-                    values.iter().for_each(|&value| push_varint(out, (value << 1 ^ value >> 127).cast_unsigned()))
+                    values.iter().for_each(|&value| varint::push(out, (value << 1 ^ value >> 127).cast_unsigned()))
                 });
                 scales.write(&values, |_| scale.into());
             }
             (Self::Timestamps { seconds, nanos }, _) => {
-                let values = valid::<Decimal128Type>(array);
+                let values = valid_primitives::<Decimal128Type>(array);
                 summary.add_bounds(&values);
                 let stored: Vec<_> = values.iter().map(|&time| timestamp::encode(time)).collect();
                 seconds.write(&stored, |stored| stored.0);
@@ -178,7 +185,7 @@ impl Values {
 /// Adds the values of `array` in the forms in which Hive looks them up.
 pub fn add_to_bloom(filter: &mut BloomFilter, ty: &HiveType, array: &dyn Array) {
     fn add<T: ArrowPrimitiveType>(filter: &mut BloomFilter, array: &dyn Array, hash: impl Fn(T::Native) -> u64) {
-        valid::<T>(array).iter().for_each(|&value| filter.insert(hash(value)));
+        valid_primitives::<T>(array).iter().for_each(|&value| filter.insert(hash(value)));
     }
     let float = |value: f64| hash_integer(if value.is_nan() { f64::NAN } else { value }.to_bits().cast_signed());
     match ty {
@@ -204,10 +211,6 @@ pub fn add_to_bloom(filter: &mut BloomFilter, ty: &HiveType, array: &dyn Array) 
 /// The offsets of a list or a map.
 pub fn offsets(array: &dyn Array) -> &[i32] {
     array.as_map_opt().map_or_else(|| array.as_list::<i32>().value_offsets(), |map| map.value_offsets())
-}
-
-fn valid<T: ArrowPrimitiveType>(array: &dyn Array) -> Cow<'_, [T::Native]> {
-    valid_values(array.as_primitive::<T>().values(), array.nulls())
 }
 
 fn integers<T>(encoder: &mut IntegerEncoder, values: &[T], summary: &mut Summary)

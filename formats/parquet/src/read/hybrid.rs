@@ -3,6 +3,7 @@
 use arrow::array::BooleanBufferBuilder;
 use arrow::buffer::{BooleanBuffer, NullBuffer};
 use bytes::Bytes;
+use skep_codec::varint;
 use skep_dictionary::padded;
 use skep_types::read::Cause;
 
@@ -19,10 +20,8 @@ enum Run {
 /// Reads the header of the run at `at` and moves past the run. Returns it with its number of values.
 #[inline(always)]
 fn next_run(bytes: &[u8], at: &mut usize, width: usize) -> Result<(Run, usize)> {
-    let rest = bytes.get(*at..).unwrap_or_default();
-    let (header, body) = rest.split_at(rest.iter().take(5).position(|&byte| byte < 0x80).ok_or_else(cut_short)? + 1);
-    *at += header.len();
-    let header = header.iter().rev().fold(0, |header, &byte| header << 7 | usize::from(byte & 0x7f));
+    let (header, body) = varint::read_size(bytes.get(*at..).unwrap_or_default()).ok_or_else(cut_short)?;
+    *at = bytes.len() - body.len();
     if header & 1 == 0 {
         let value = body.get(..width.div_ceil(8)).ok_or_else(cut_short)?;
         *at += value.len();
@@ -129,6 +128,11 @@ fn unpack(bytes: &[u8], width: usize, groups: &mut [[u32; 8]]) {
         // SAFETY: the processor has the instructions.
         return unsafe { unpack_widely(bytes, width, groups.as_flattened_mut()) };
     }
+    #[cfg(target_arch = "x86_64")]
+    if width <= WIDEST_IN_LANE && skep_simd::has_avx2() {
+        // SAFETY: the processor has the instructions.
+        return unsafe { unpack_with_avx2(bytes, width, groups) };
+    }
     unpack_portably(bytes, width, groups);
 }
 
@@ -159,6 +163,30 @@ fn unpack_widely(mut bytes: &[u8], width: usize, ids: &mut [u32]) {
             }
         }
         bytes = bytes.get(2 * width..).unwrap_or_default();
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2")]
+#[expect(clippy::cast_possible_truncation, reason = "widths are small")]
+fn unpack_with_avx2(mut bytes: &[u8], width: usize, groups: &mut [[u32; 8]]) {
+    use std::arch::x86_64::*;
+    let all = _mm256_set1_epi32;
+    // Bytes move only within each half of a vector, so the second half is loaded from where the fifth id starts.
+    let (middle, rest) = (width / 2, (width % 2 * 4) as i32);
+    let bits = _mm256_mullo_epi32(_mm256_setr_epi32(0, 1, 2, 3, 0, 1, 2, 3), all(width as i32));
+    let bits = _mm256_add_epi32(bits, _mm256_setr_epi32(0, 0, 0, 0, rest, rest, rest, rest));
+    let places = _mm256_add_epi32(_mm256_mullo_epi32(_mm256_srli_epi32::<3>(bits), all(0x0101_0101)), all(0x0302_0100));
+    let (shifts, mask) = (_mm256_and_si256(bits, all(7)), all((1 << width) - 1));
+    for group in groups {
+        let (low, high) = (padded::<16>(bytes), padded::<16>(bytes.get(middle..).unwrap_or_default()));
+        // SAFETY: any 32 bytes are a vector, or eight ids.
+        unsafe {
+            let packed = _mm256_shuffle_epi8(std::mem::transmute::<[[u8; 16]; 2], __m256i>([low, high]), places);
+            *group =
+                std::mem::transmute::<__m256i, [u32; 8]>(_mm256_and_si256(_mm256_srlv_epi32(packed, shifts), mask));
+        }
+        bytes = bytes.get(width..).unwrap_or_default();
     }
 }
 
@@ -199,7 +227,7 @@ fn unpack_group<const WIDTH: usize>(window: &[u8; WINDOW]) -> [u32; 8] {
 #[cfg(test)]
 mod tests {
     #[test]
-    fn both_ways_unpack_alike() {
+    fn every_way_unpacks_alike() {
         let mut rng = fastrand::Rng::with_seed(1);
         for (width, groups) in (0..=32).flat_map(|width| [0, 1, 2, 5, 40].map(|groups| (width, groups))) {
             let bytes: Vec<_> = (0..(groups * width + rng.usize(..9)).saturating_sub(4)).map(|_| rng.u8(..)).collect();
@@ -207,6 +235,13 @@ mod tests {
             super::unpack(&bytes, width, &mut chosen);
             super::unpack_portably(&bytes, width, &mut portable);
             assert_eq!(chosen, portable, "{groups} groups of width {width}");
+            #[cfg(target_arch = "x86_64")]
+            if width <= super::WIDEST_IN_LANE && skep_simd::has_avx2() {
+                chosen.fill([0; 8]);
+                // SAFETY: the processor has the instructions.
+                unsafe { super::unpack_with_avx2(&bytes, width, &mut chosen) };
+                assert_eq!(chosen, portable, "{groups} groups of width {width}");
+            }
         }
     }
 }

@@ -69,9 +69,7 @@ impl Header {
         const PLAIN: &[u8] = &[0x15, 0];
         const ENDS: &[u8] = &[0, 0];
         fn number(bytes: &[u8]) -> Option<(usize, &[u8])> {
-            let bytes = bytes.strip_prefix(&[0x15])?;
-            let (digits, rest) = bytes.split_at(bytes.iter().take(5).position(|&byte| byte < 0x80)? + 1);
-            let doubled = digits.iter().rev().fold(0, |number, &byte| number << 7 | usize::from(byte & 0x7f));
+            let (doubled, rest) = skep_codec::varint::read_size(bytes.strip_prefix(&[0x15])?)?;
             (doubled % 2 == 0).then_some((doubled / 2, rest))
         }
         let (_inflated_size, rest) = number(bytes.strip_prefix(DATA_PAGE)?)?;

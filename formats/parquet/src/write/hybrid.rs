@@ -2,7 +2,7 @@
 
 use std::ops::{BitOr, BitXor};
 
-use super::thrift::varint;
+use skep_codec::varint;
 
 /// A level or an id.
 pub trait Small: Copy + Default + Eq + Into<u32> + BitOr<Output = Self> + BitXor<Output = Self> {}
@@ -25,7 +25,7 @@ fn encode_runs<T: Small, const RUN: usize>(mut values: &[T], width: u32, out: &m
         let value = rest[0];
         let whole = RUN * rest.as_chunks::<RUN>().0.iter().take_while(|group| all_are(group, value)).count();
         let run = whole + rest[whole..].iter().take_while(|&&next| next == value).count();
-        varint(out, (run as u64) << 1);
+        varint::push(out, (run as u64) << 1);
         out.extend_from_slice(&value.into().to_le_bytes()[..width.div_ceil(8) as usize]);
         values = &rest[run..];
     }
@@ -38,7 +38,7 @@ fn pack<T: Small>(values: &[T], width: u32, out: &mut Vec<u8>) {
         return;
     }
     let groups = values.len().div_ceil(8);
-    varint(out, (groups as u64) << 1 | 1);
+    varint::push(out, (groups as u64) << 1 | 1);
     let start = out.len();
     out.resize(start + groups * width as usize, 0);
     macro_rules! by_width {

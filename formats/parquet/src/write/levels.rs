@@ -27,16 +27,10 @@ impl Levels {
         if let Some(nulls) = nulls_of(array) {
             let words = nulls.inner().bit_chunks();
             for (levels, bits) in self.definition[start..].chunks_mut(64).zip(words.iter_padded()) {
-                levels.copy_from_slice(&bits.to_le_bytes().map(bits_to_bytes).as_flattened()[..levels.len()]);
+                levels.copy_from_slice(&bits.to_le_bytes().map(skep_simd::bytes_of).as_flattened()[..levels.len()]);
             }
         }
     }
-}
-
-fn bits_to_bytes(bits: u8) -> [u8; 8] {
-    const ONES: u64 = 0x0101_0101_0101_0101;
-    let own_bit = (u64::from(bits) * ONES) & 0x8040_2010_0804_0201;
-    ((own_bit + 0x7f * ONES) >> 7 & ONES).to_le_bytes()
 }
 
 fn nulls_of(array: &dyn Array) -> Option<NullBuffer> {

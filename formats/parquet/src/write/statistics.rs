@@ -1,6 +1,6 @@
 //! What a page or a chunk tells readers that want to skip it.
 
-use skep_dictionary::Bounds;
+use skep_dictionary::{Bounds, text_above, text_prefix};
 use skep_types::read::Constant;
 
 use super::schema::{Storage, decimal_width};
@@ -56,19 +56,16 @@ impl Range {
 
 /// At most [`LONGEST_BOUND`] bytes. Readers insist that the bounds of text are text.
 fn prefix(bytes: &[u8], is_text: bool) -> &[u8] {
-    let prefix = &bytes[..bytes.len().min(LONGEST_BOUND)];
-    if is_text { prefix.utf8_chunks().next().map_or(&[], |chunk| chunk.valid().as_bytes()) } else { prefix }
+    if is_text { text_prefix(bytes, LONGEST_BOUND).as_bytes() } else { &bytes[..bytes.len().min(LONGEST_BOUND)] }
 }
 
 /// A value above all that start with `prefix`.
 fn successor(prefix: &[u8], is_text: bool) -> Option<Vec<u8>> {
-    let (at, next) = if is_text {
-        let mut characters = str::from_utf8(prefix).ok()?.char_indices().rev();
-        characters.find_map(|(at, last)| Some((at, (last..=char::MAX).nth(1)?.to_string().into_bytes())))?
-    } else {
-        prefix.iter().enumerate().rev().find_map(|(at, last)| Some((at, vec![last.checked_add(1)?])))?
-    };
-    Some([&prefix[..at], &next].concat())
+    if is_text {
+        return text_above(str::from_utf8(prefix).ok()?).map(String::into_bytes);
+    }
+    let at = prefix.iter().rposition(|&byte| byte < u8::MAX)?;
+    Some([&prefix[..at], &[prefix[at] + 1]].concat())
 }
 
 /// The format wants the least zero to be negative and the greatest positive.

@@ -2,6 +2,8 @@
 //!
 //! The parquet crate keeps its own writer private, and its public ways in copy each chunk through a small buffer.
 
+use skep_codec::varint;
+
 const TRUE: u8 = 1;
 const FALSE: u8 = 2;
 const BYTE: u8 = 3;
@@ -10,16 +12,6 @@ const I64: u8 = 6;
 const BINARY: u8 = 8;
 const LIST: u8 = 9;
 const STRUCT: u8 = 12;
-
-/// Seven bits to a byte, lowest first.
-#[expect(clippy::cast_possible_truncation, reason = "the higher bits follow")]
-pub fn varint(out: &mut Vec<u8>, mut value: u64) {
-    while value >= 0x80 {
-        out.push(value as u8 | 0x80);
-        value >>= 7;
-    }
-    out.push(value as u8);
-}
 
 /// Writes one struct, whose `fields` are given by number.
 pub fn write_struct(out: &mut Vec<u8>, fields: impl FnOnce(&mut Fields)) {
@@ -57,7 +49,7 @@ impl Fields<'_> {
     /// An I32 of which every bit counts.
     pub fn bits(&mut self, id: u8, value: u32) {
         self.start(id, I32);
-        varint(self.out, (value << 1 ^ (value.cast_signed() >> 31).cast_unsigned()).into());
+        varint::push(self.out, value << 1 ^ (value.cast_signed() >> 31).cast_unsigned());
     }
 
     pub fn i64(&mut self, id: u8, value: u64) {
@@ -111,7 +103,7 @@ impl Fields<'_> {
             Ok(len @ ..15) => self.out.push(len << 4 | kind),
             _ => {
                 self.out.push(0xf0 | kind);
-                varint(self.out, len as u64);
+                varint::push(self.out, len as u64);
             }
         }
     }
@@ -119,10 +111,10 @@ impl Fields<'_> {
 
 /// The lowest bit is the sign.
 fn integer(out: &mut Vec<u8>, value: u64) {
-    varint(out, value << 1);
+    varint::push(out, value << 1);
 }
 
 fn binary(out: &mut Vec<u8>, value: &[u8]) {
-    varint(out, value.len() as u64);
+    varint::push(out, value.len() as u64);
     out.extend_from_slice(value);
 }

@@ -37,7 +37,7 @@ impl<W: Write> TextEncoder<W> {
     pub fn new(out: W, format: &TextFormat, columns: &[Column], codec: Option<Codec>) -> Result<Self> {
         if matches!(format.layout, Layout::Regex(_) | Layout::Log(_)) {
             return Err(Error::Format(
-                "a table that is read through a regex cannot be written to\n\
+                "a table that is read through a regex or as a log cannot be written to\n\
                  help: insert into a table that is ROW FORMAT DELIMITED or STORED AS ORC, or use LOAD DATA"
                     .into(),
             ));

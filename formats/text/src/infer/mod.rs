@@ -21,6 +21,7 @@ mod pass;
 mod resolve;
 mod scalar;
 mod shape;
+mod walk;
 
 use std::sync::Arc;
 
@@ -154,7 +155,7 @@ fn fields(
 fn objects(pass: &Pass<'_>, format: &TextFormat, spellings: &Spellings) -> Result<Shape> {
     let (lines, columns) = whole_lines(format);
     let observe = |shape: &mut Shape, number, batch: &RecordBatch| {
-        let mut walk = shape::Walk::new(shape, number, spellings);
+        let mut walk = walk::Walk::new(shape, number, spellings);
         batch.column(0).as_string_view().iter().flatten().for_each(|line| walk.line(line.as_bytes()));
         walk.finish();
     };

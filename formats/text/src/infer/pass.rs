@@ -1,9 +1,10 @@
 //! Shows all the rows of the inputs to an observer, on several threads.
 
 use std::io;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use arrow::array::RecordBatch;
+use parking_lot::Mutex;
 use skep_types::{Column, HiveType};
 
 use super::{Given, Reopen};
@@ -42,7 +43,7 @@ impl Pass<'_> {
         observe: impl Fn(&mut T, usize, &RecordBatch) + Sync,
     ) -> Result<Vec<T>> {
         let batches = Mutex::new(self.scan(format, columns)?.worker().enumerate());
-        let next = || batches.lock().unwrap_or_else(PoisonError::into_inner).next();
+        let next = || batches.lock().next();
         self.on_each_thread(|gathered| {
             std::iter::from_fn(next).try_for_each(|(number, batch)| {
                 observe(gathered, number, &batch?.1);

@@ -26,7 +26,7 @@ const PATTERNS: [&str; 13] = [
 ];
 /// Longer whole numbers in text are ids: spreadsheets and JavaScript would round them.
 const MAX_COUNT_DIGITS: usize = 15;
-const MAX_DECIMAL_DIGITS: usize = 38;
+const MAX_DECIMAL_DIGITS: usize = skep_types::decimal::MAX_PRECISION as usize;
 
 // What a value can be read as.
 const BOOLEAN: u16 = 1;

@@ -4,7 +4,8 @@
 //! all earlier blocks have come. That is at most a stretch of blocks for each worker.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::parse::Outcome;
 use crate::{Counts, Error, Fault, Loss, Policy, Reject, Report, Result};
@@ -90,6 +91,6 @@ impl Ledger {
     }
 
     fn lock(&self) -> MutexGuard<'_, Books> {
-        self.books.lock().unwrap_or_else(PoisonError::into_inner)
+        self.books.lock()
     }
 }

@@ -12,9 +12,11 @@
 use std::collections::VecDeque;
 use std::io;
 use std::iter::Enumerate;
+use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::vec;
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::cutter::{Claim, Cutter};
 use super::framer::Framer;
@@ -221,13 +223,13 @@ impl Queue {
             }
             state.ahead.wanted = true;
             state.waiting += 1;
-            state = self.returned.wait(state).unwrap_or_else(PoisonError::into_inner);
+            self.returned.wait(&mut state);
             state.waiting -= 1;
         }
         None
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        self.state.lock()
     }
 }

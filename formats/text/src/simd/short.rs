@@ -56,5 +56,5 @@ fn within(chunk: &[u8; 16], low: u8, high: u8) -> u32 {
 #[inline(always)]
 #[expect(clippy::cast_possible_truncation, reason = "16 bits")]
 fn within(chunk: &[u8; 16], low: u8, high: u8) -> u32 {
-    super::portable::bits_of(chunk, |byte| (low..=high).contains(&byte)) as u32
+    skep_simd::bits_of(chunk, |byte| (low..=high).contains(&byte)) as u32
 }

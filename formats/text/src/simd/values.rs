@@ -1,12 +1,14 @@
 //! The kernels that turn spans into values. Only AVX-512 has versions of its own, which take four spans at a time.
 
 use arrow::array::make_view;
+use skep_types::views::{self, view_of};
 
 use super::Level;
 use crate::span::{ESCAPED, NULL, Span};
 
 /// A view holds a string of up to this many bytes itself.
-pub(crate) const INLINE: u32 = 12;
+#[expect(clippy::cast_possible_truncation, reason = "it is 12")]
+pub(crate) const INLINE: u32 = views::INLINE as u32;
 
 /// Arrow's views of some spans.
 #[derive(Debug, PartialEq, Eq)]
@@ -60,26 +62,16 @@ impl Level {
 /// Adds up to 64 views, without a branch on their lengths.
 #[expect(clippy::cast_possible_truncation, reason = "parts of a view")]
 fn add_views(padded: &[u8], spans: &[Span], null: u64, out: &mut Views) {
-    /// By a string's length, or 13 for a longer one, the bytes of it that a view keeps.
-    const KEPT: [u128; 14] = {
-        let (mut kept, mut length) = ([u32::MAX as u128; 14], 0);
-        while length <= INLINE as usize {
-            kept[length] = (1 << (8 * length)) - 1;
-            length += 1;
-        }
-        kept
-    };
-    let (mut views, mut valid, mut flags, mut offsets) = ([0; 64], 0, 0, 0);
+    let (mut views, mut valid, mut flags, mut longest) = ([0; 64], 0, 0, 0);
     for (view, &Span { start, length: flagged }) in views.iter_mut().zip(spans).rev() {
         let length = flagged & !(NULL | ESCAPED);
-        let head = padded[start as usize..].first_chunk().map_or(0, |head| u128::from_le_bytes(*head));
-        let (kept, long) = (head & KEPT[length.min(INLINE + 1) as usize], u32::from(length > INLINE).wrapping_neg());
-        *view = kept << 32 | u128::from(length) | u128::from(start & long) << 96;
+        let head = padded[start as usize..].first_chunk().copied().unwrap_or_default();
+        *view = view_of(head, length as usize, 0, start as usize);
         valid = valid << 1 | u64::from((*view as u64 != null) & (flagged < NULL));
-        (flags, offsets) = (flags | flagged, offsets | long);
+        (flags, longest) = (flags | flagged, longest.max(length));
     }
     out.views.extend_from_slice(&views[..spans.len()]);
     out.valid.push(valid);
     out.any_escaped |= flags & ESCAPED != 0;
-    out.any_long |= offsets != 0;
+    out.any_long |= longest > INLINE;
 }

@@ -6,19 +6,19 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
-use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, SystemTime};
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use skep_store::Object;
 
 use super::intent::Pledge;
-use crate::commit::journal::{parse_versioned, to_json};
+use crate::commit::json::{parse_versioned, to_json};
 use crate::commit::lock::{PATIENCE, Process, this_process};
 use crate::commit::site::Site;
 use crate::error::{Context, Error, Result};
-use crate::locked;
 
 const VERSION: u32 = 1;
 const LIFE_SECONDS: i64 = 60;
@@ -75,7 +75,7 @@ fn look(object: &Object) -> Result<Option<Seen>> {
     let Some((bytes, found)) = object.fetch().context("read", &path)? else { return Ok(None) };
     let content: Content = parse_versioned(&bytes, &path, VERSION)?;
     let is_gone = match &content.process {
-        Some(process) if process.is_this() => !locked(&HELD).contains(&content.id),
+        Some(process) if process.is_this() => !HELD.lock().contains(&content.id),
         process => process.as_ref().is_some_and(Process::is_known_dead),
     };
     Ok(Some(Seen { has_lapsed: is_gone || object.age(&found) > content.seconds, content, tag: found.tag }))
@@ -122,7 +122,7 @@ impl Claim {
         pledge.iter().try_for_each(|pledge| pledge.check_decidable(site))?;
         let (id, holder, process) = (uuid::Uuid::new_v4().simple().to_string(), this_process(), Process::this());
         let object = site.disk.object(path)?;
-        locked(&HELD).insert(id.clone());
+        HELD.lock().insert(id.clone());
         let content = Content { version: VERSION, id, writes: 0, seconds: LIFE_SECONDS, holder, process, pledge };
         let mut state = State { object, content, tag, written: SystemTime::now(), is_held: true };
         if !state.write().inspect_err(|_| state.give_up())? {
@@ -132,25 +132,25 @@ impl Claim {
         let claim = Self { state: state.clone(), _renewing };
         let renew = move || {
             while stopped.recv_timeout(RENEWAL) == Err(RecvTimeoutError::Timeout) {
-                let _ = locked(&state).write();
+                let _ = state.lock().write();
             }
         };
         std::thread::Builder::new().spawn(renew).context("lock", path).map(|_| Some(claim))
     }
 
     pub fn pledge(&self) -> Option<Pledge> {
-        locked(&self.state).content.pledge.clone()
+        self.state.lock().content.pledge.clone()
     }
 
     /// Makes the lock say which commit is under way.
     pub fn point_to(&self, pledge: Option<Pledge>) -> Result<()> {
-        locked(&self.state).content.pledge = pledge;
+        self.state.lock().content.pledge = pledge;
         self.renew()
     }
 
     /// Fails unless the claim is still ours.
     pub fn renew(&self) -> Result<()> {
-        let mut state = locked(&self.state);
+        let mut state = self.state.lock();
         if state.write()? {
             return Ok(());
         }
@@ -160,24 +160,24 @@ impl Claim {
     /// The same, but sends nothing if it has most of its life before it.
     pub fn confirm(&self) -> Result<()> {
         let is_fresh = |state: &State| state.is_held && state.written.elapsed().is_ok_and(|age| age < RENEWAL * 2);
-        if is_fresh(&locked(&self.state)) { Ok(()) } else { self.renew() }
+        if is_fresh(&self.state.lock()) { Ok(()) } else { self.renew() }
     }
 
     /// Deletes the object, whatever it points to.
     pub fn release(self) {
-        locked(&self.state).content.pledge = None;
+        self.state.lock().content.pledge = None;
     }
 
     /// Lets the object lapse, for whoever comes next.
     pub fn leave(self) {
-        locked(&self.state).give_up();
+        self.state.lock().give_up();
     }
 }
 
 /// A lock that still points to an intent must stay.
 impl Drop for Claim {
     fn drop(&mut self) {
-        let mut state = locked(&self.state);
+        let mut state = self.state.lock();
         if let Some(tag) = state.tag.as_ref().filter(|_| state.is_held && state.content.pledge.is_none()) {
             let _ = state.object.delete_if(tag);
         }
@@ -212,6 +212,6 @@ impl State {
 
     fn give_up(&mut self) {
         self.is_held = false;
-        locked(&HELD).remove(&self.content.id);
+        HELD.lock().remove(&self.content.id);
     }
 }

@@ -11,7 +11,7 @@ use super::claim::Claim;
 use super::lease;
 use super::site::lock_path;
 use crate::catalog::{self, Catalog};
-use crate::commit::journal::{parse_versioned, to_json};
+use crate::commit::json::{parse_versioned, to_json};
 use crate::commit::tidy::remove_moved;
 use crate::commit::{Moved, Site, Stage};
 use crate::error::{Context, Error, Result};

@@ -69,7 +69,7 @@ impl<'a> Publication<'a> {
             // What cannot be removed now harms nobody, and the next writer tries again.
             let _ = tidy::run(site, &lock);
             lock.release();
-            if outcome.is_ok() && crate::locked(&stage.afterwards).drops_root {
+            if outcome.is_ok() && stage.afterwards.lock().drops_root {
                 tidy::vacate(site);
             }
             return outcome;

@@ -8,11 +8,10 @@ use skep_store::{Entry, ObjectInfo, Tree, Upload, concurrently};
 
 use super::intent::{Intent, VERSION};
 use super::stage::{BucketStage, Content, NAMES, reveal};
-use crate::commit::journal::to_json;
+use crate::commit::json::to_json;
 use crate::commit::plan::{free_name, survives_overwrite};
 use crate::commit::{Action, Change, NewFile, SOURCES, STATE, Site, Stage};
 use crate::error::{Context, Error, Result};
-use crate::locked;
 
 struct Planner<'a> {
     site: &'a Site,
@@ -27,7 +26,7 @@ struct Planner<'a> {
 
 /// This also makes the uploads that are still missing.
 pub(super) fn plan(stage: &Stage, uploads: &BucketStage, changes: &[&Change]) -> Result<Intent> {
-    let (site, afterwards) = (&stage.site, locked(&stage.afterwards).clone());
+    let (site, afterwards) = (&stage.site, stage.afterwards.lock().clone());
     let intent = Intent { version: VERSION, moved: afterwards.moved, ..Intent::default() };
     let (old, copies, planned) = Default::default();
     let mut planner = Planner { site, uploads, tree: site.disk.stores.tree(), intent, old, copies, planned };

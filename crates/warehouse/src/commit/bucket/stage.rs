@@ -6,16 +6,15 @@
 use std::collections::HashMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
+use parking_lot::Mutex;
 use skep_store::{Closing, Identity, Upload};
 
 use super::claim::Claim;
 use super::{settle, tidy};
 use crate::commit::{Site, Stage, Staged};
 use crate::error::{Context, Error, Result};
-use crate::locked;
 
 /// In a stage: the claim that shows it to be in use, and the list of the keys that its commit copies to.
 pub(super) const OWNER: &str = "owner";
@@ -59,7 +58,7 @@ impl BucketStage {
             tidy::tidy_if_needed(site);
         }
         let stage = Self::new(site, transaction);
-        *locked(&stage.owner) =
+        *stage.owner.lock() =
             Some(Claim::take(site, &stage.path.join(OWNER)).map_err(|error| error.about(&site.root))?);
         Ok(stage)
     }
@@ -92,12 +91,12 @@ impl BucketStage {
     }
 
     fn add(&self, staged: Staged, content: Content) {
-        locked(&self.files).insert(staged, content);
+        self.files.lock().insert(staged, content);
     }
 
     /// A file for small things that are not data.
     pub fn open(&self, staged: Staged) -> Result<File> {
-        let (mut files, folder) = (locked(&self.files), std::env::temp_dir());
+        let (mut files, folder) = (self.files.lock(), std::env::temp_dir());
         if let Some(Content::Scratch(file)) = files.get(&staged) {
             return file.try_clone().context("write to", &folder);
         }
@@ -108,7 +107,7 @@ impl BucketStage {
 
     /// Takes a file out, once all its parts have arrived.
     pub(super) fn take(&self, staged: Staged) -> Result<Content> {
-        let content = locked(&self.files).remove(&staged);
+        let content = self.files.lock().remove(&staged);
         match content
             .ok_or_else(|| Error::Invalid(format!("a file for {} was never staged", self.site.root.display())))?
         {
@@ -136,31 +135,31 @@ impl BucketStage {
         self.is_closed.store(true, Relaxed);
         let upload =
             |(staged, content)| if let Content::Upload(upload) = content { Some((staged, upload)) } else { None };
-        Ok(locked(&self.files).drain().filter_map(upload).collect())
+        Ok(self.files.lock().drain().filter_map(upload).collect())
     }
 
     pub fn take_turn(&self) -> Result<()> {
         let turn = Claim::take(&self.site, &turn_path(&self.site))?;
-        *locked(&self.turn) = Some(turn);
+        *self.turn.lock() = Some(turn);
         // The last holder may have died in its commit, and must not go on with it if it was only asleep.
         super::site::lock(&self.site).map(drop)
     }
 
     /// Fails unless the stage and the turn are still ours.
     pub(super) fn renew(&self) -> Result<()> {
-        [&self.owner, &self.turn].into_iter().try_for_each(|claim| locked(claim).iter().try_for_each(Claim::renew))
+        [&self.owner, &self.turn].into_iter().try_for_each(|claim| claim.lock().iter().try_for_each(Claim::renew))
     }
 
     /// Gives the stage up to whoever holds the site's lock.
     pub(super) fn close(&self) {
         self.is_closed.store(true, Relaxed);
-        locked(&self.owner).take().into_iter().for_each(Claim::leave);
+        self.owner.lock().take().into_iter().for_each(Claim::leave);
     }
 
     /// Removes the stage and aborts its uploads, unless a commit has taken them over.
     pub fn abandon(&self, transaction: &str) {
-        let owner = locked(&self.owner).take();
-        locked(&self.files).clear();
+        let owner = self.owner.lock().take();
+        self.files.lock().clear();
         if !self.is_closed.swap(true, Relaxed) {
             if let Some(owner) = owner {
                 owner.leave();
@@ -168,7 +167,7 @@ impl BucketStage {
             }
             let _ = tidy::abort_own(&self.site, transaction);
         }
-        *locked(&self.turn) = None;
+        *self.turn.lock() = None;
     }
 }
 

@@ -3,11 +3,11 @@
 use std::borrow::Cow;
 use std::marker::PhantomData;
 
-use arrow::array::{Array, ArrowPrimitiveType, AsArray};
+use arrow::array::{Array, ArrowPrimitiveType};
 use arrow::datatypes::{
     ArrowNativeType, DataType, Date32Type, Decimal128Type, Int8Type, Int16Type, Int32Type, ToByteSlice,
 };
-use skep_dictionary::{Bounds, FixedDictionary, Key, Usage, valid_values};
+use skep_dictionary::{Bounds, FixedDictionary, Key, Usage, valid_primitives};
 use skep_types::calendar::NANOS_PER_DAY;
 use skep_types::read::Constant;
 
@@ -54,10 +54,6 @@ pub trait Format: Send + 'static {
     }
 }
 
-fn valid<T: ArrowPrimitiveType>(array: &dyn Array) -> Cow<'_, [T::Native]> {
-    valid_values(array.as_primitive::<T>().values(), array.nulls())
-}
-
 pub struct Native<T>(PhantomData<fn() -> T>);
 
 impl<T> Native<T> {
@@ -70,7 +66,7 @@ impl<T: ArrowPrimitiveType<Native: Number>> Format for Native<T> {
     type Value = T::Native;
 
     fn read<'a>(&self, array: &'a dyn Array) -> Result<Cow<'a, [T::Native]>, String> {
-        Ok(valid::<T>(array))
+        Ok(valid_primitives::<T>(array))
     }
 }
 
@@ -83,17 +79,18 @@ impl Format for Int32 {
     fn read<'a>(&self, array: &'a dyn Array) -> Result<Cow<'a, [i32]>, String> {
         Ok(match array.data_type() {
             DataType::Null => Cow::default(),
-            DataType::Int8 => valid::<Int8Type>(array).iter().map(|&value| value.into()).collect(),
-            DataType::Int16 => valid::<Int16Type>(array).iter().map(|&value| value.into()).collect(),
-            DataType::Date32 => valid::<Date32Type>(array),
-            _ => valid::<Int32Type>(array),
+            DataType::Int8 => valid_primitives::<Int8Type>(array).iter().map(|&value| value.into()).collect(),
+            DataType::Int16 => valid_primitives::<Int16Type>(array).iter().map(|&value| value.into()).collect(),
+            DataType::Date32 => valid_primitives::<Date32Type>(array),
+            _ => valid_primitives::<Int32Type>(array),
         })
     }
 }
 
 /// The 128-bit values of `array`, or `None` if one is `limit` or more away from zero.
 fn within(array: &dyn Array, limit: u128) -> Option<Cow<'_, [i128]>> {
-    Some(valid::<Decimal128Type>(array)).filter(|values| values.iter().all(|value| value.unsigned_abs() < limit))
+    Some(valid_primitives::<Decimal128Type>(array))
+        .filter(|values| values.iter().all(|value| value.unsigned_abs() < limit))
 }
 
 /// Big-endian bytes of a fixed length, the only decimals that Hive reads.
@@ -164,7 +161,7 @@ impl Format for Int64Timestamp {
 
     fn read<'a>(&self, array: &'a dyn Array) -> Result<Cow<'a, [i64]>, String> {
         let units = |&nanos: &i128| i64::try_from(floor_div(nanos, self.nanos_per_unit));
-        valid::<Decimal128Type>(array).iter().map(units).collect::<Result<_, _>>().map_err(|_| {
+        valid_primitives::<Decimal128Type>(array).iter().map(units).collect::<Result<_, _>>().map_err(|_| {
             "a timestamp does not fit in INT64\nhelp: set hive.parquet.timestamp.time.unit to a coarser unit".to_owned()
         })
     }

@@ -1,84 +1,20 @@
-//! Decodes a few hundred elements at a time with AVX-512.
-//!
-//! One by one, each tag can be found only when the one before has been read, and that wait is most of the time. Here a
-//! round finds all the tags of a kilobyte, then works out where each element comes from and goes to, then moves them.
-
-#![expect(clippy::cast_possible_truncation, reason = "places within a round have 16 bits")]
+//! Finds and places the elements of a round with AVX-512, by blocks of 64 bytes.
 
 use std::arch::x86_64::*;
-use std::mem::{MaybeUninit, transmute};
-use std::ptr;
+use std::mem::transmute;
 
-use super::{LONGEST_COPY, LONGEST_SHORT_LITERAL};
-
-/// Most elements fit in a move of this size.
-const HALF: usize = LONGEST_COPY / 2;
+use super::{Finder, HALF, Lists, Placed, ROUND_BYTES, Round, store};
+use crate::snappy::LONGEST_SHORT_LITERAL;
 
 const BLOCK_BYTES: usize = 64;
-const BLOCKS: usize = 16;
-pub const ROUND_BYTES: usize = BLOCKS * BLOCK_BYTES;
 
 /// The 16-bit lanes of a vector. An element has at least two bytes, so a block has no more elements than this.
 const LANES: usize = 32;
 
-/// With room for the vector that is stored at the last element.
-const SLOTS: usize = (BLOCKS + 1) * LANES;
-
 /// The blocks that are worked on side by side, as each step for one waits for the step before.
 const ABREAST: usize = 4;
 
-/// An entry for each element of a round.
-#[repr(C, align(64))]
-struct Lists {
-    tags: [MaybeUninit<u16>; SLOTS],
-    /// The two bytes after a copy's tag, or the place of a literal's tag in the round.
-    operands: [MaybeUninit<u16>; SLOTS],
-    /// Counted from the round's first byte of output. One more entry is the end of the last element.
-    targets: [MaybeUninit<u16>; SLOTS],
-    sources: [MaybeUninit<*const u8>; SLOTS],
-}
-
-/// What [`Lists::place`] found.
-struct Placed {
-    /// How many elements can be moved.
-    count: usize,
-    bytes: usize,
-    /// Whether any is longer than [`HALF`].
-    has_long: bool,
-    /// Whether a copy overlaps its own output.
-    has_overlap: bool,
-}
-
-/// Decodes rounds until `out` reaches `stop`, a long literal comes, or something is amiss. Copies may reach back to
-/// `start`, and nothing is written beyond `end`. Returns the input that is left.
-#[target_feature(enable = "avx512bw,avx512vbmi,popcnt")]
-pub fn elements<'a>(mut input: &'a [u8], out: &mut Vec<u8>, start: usize, stop: usize, end: usize) -> &'a [u8] {
-    assert!(end <= out.capacity());
-    let blank = [MaybeUninit::uninit(); SLOTS];
-    let mut lists = Lists { tags: blank, operands: blank, targets: blank, sources: [MaybeUninit::uninit(); SLOTS] };
-    while let Some(round) = input.first_chunk()
-        && out.len() < stop
-    {
-        let (count, round_end) = lists.find_tags(round);
-        let (written, target) = (out.len(), out.as_mut_ptr().wrapping_add(out.len()));
-        // SAFETY: `find_tags` listed `count` elements.
-        let Some(placed) = (unsafe { lists.place(count, round.as_ptr(), target, written - start) }) else { break };
-        if written + placed.bytes + LONGEST_COPY > end {
-            break;
-        }
-        // SAFETY: there is room for the elements and for a longest move beyond them, and they are all then written.
-        unsafe {
-            lists.move_all(&placed, target);
-            out.set_len(written + placed.bytes);
-        }
-        if placed.count < count {
-            // SAFETY: the long literal is among those listed.
-            return &input[usize::from(unsafe { lists.operands[placed.count].assume_init() })..];
-        }
-        input = &input[round_end..];
-    }
-    input
-}
+pub struct Avx512;
 
 /// A vector of bytes that count up from `first`.
 const fn counting(first: u8) -> __m512i {
@@ -127,16 +63,9 @@ fn first_lane(lanes: __m512i) -> usize {
     usize::from(_mm512_cvtsi512_si32(lanes).cast_unsigned() as u16)
 }
 
-#[target_feature(enable = "avx512bw")]
-fn store<T>(list: &mut [MaybeUninit<T>], at: usize, lanes: __m512i) {
-    // SAFETY: the slice has 64 bytes.
-    unsafe { _mm512_storeu_si512(list[at..at + 64 / size_of::<T>()].as_mut_ptr().cast(), lanes) }
-}
-
-impl Lists {
-    /// Lists the elements whose tags are in the first [`ROUND_BYTES`]. Returns their number, and the next tag's place.
+impl Finder for Avx512 {
     #[target_feature(enable = "avx512bw,avx512vbmi,popcnt")]
-    fn find_tags(&mut self, round: &[u8; ROUND_BYTES + 2 * BLOCK_BYTES]) -> (usize, usize) {
+    unsafe fn find_tags(lists: &mut Lists, round: &Round) -> (usize, usize) {
         /// For each bit, the bytes of the 16-bit lanes whose number has it.
         const WITH_BIT: [u64; 5] =
             [0xcccc_cccc_cccc_cccc, 0xf0f0_f0f0_f0f0_f0f0, 0xff00_ff00_ff00_ff00, 0xffff_0000_ffff_0000, !0 << 32];
@@ -176,24 +105,24 @@ impl Lists {
                 let next = _mm512_mask_permutexvar_epi8(next, HIGH_BYTES, places, load(at + 2));
                 let literals = _mm512_testn_epi16_mask(tags, _mm512_set1_epi16(3));
                 let (own, block) = (_mm512_srli_epi16::<8>(places), _mm512_set1_epi16(at as i16));
-                store(&mut self.tags, count, tags);
-                store(&mut self.operands, count, _mm512_mask_add_epi16(next, literals, own, block));
+                store(&mut lists.tags, count, tags);
+                store(&mut lists.operands, count, _mm512_mask_add_epi16(next, literals, own, block));
                 count += _mm512_testn_epi16_mask(places, _mm512_set1_epi16(64)).count_ones() as usize;
             }
         }
-        store(&mut self.tags, count, zero);
-        store(&mut self.operands, count, zero);
+        store(&mut lists.tags, count, zero);
+        store(&mut lists.operands, count, zero);
         (count, ROUND_BYTES + first_lane(entry) % BLOCK_BYTES)
     }
 
-    /// Works out the sources and targets of the elements up to the first long literal. `None` if a copy is of the
-    /// fourth kind, or has an offset that is zero or reaches beyond `history` bytes before `target`.
-    ///
-    /// # Safety
-    ///
-    /// [`Self::find_tags`] must have returned `listed`.
     #[target_feature(enable = "avx512bw,avx512vbmi,popcnt")]
-    unsafe fn place(&mut self, listed: usize, round: *const u8, target: *mut u8, history: usize) -> Option<Placed> {
+    unsafe fn place(
+        lists: &mut Lists,
+        listed: usize,
+        round: *const u8,
+        target: *mut u8,
+        history: usize,
+    ) -> Option<Placed> {
         let all = |lane: usize| _mm512_set1_epi16(lane as i16);
         let address = |address: usize| _mm512_set1_epi64(address as i64);
         let (in_round, in_output) = (address(round.expose_provenance() + 1), target.expose_provenance());
@@ -204,7 +133,7 @@ impl Lists {
         while at < count {
             // SAFETY: both lists are filled up to a vector beyond `listed`.
             let [tags, operands] =
-                [&self.tags, &self.operands].map(|list| unsafe { list.as_ptr().add(at).cast::<__m512i>().read() });
+                [&lists.tags, &lists.operands].map(|list| unsafe { list.as_ptr().add(at).cast::<__m512i>().read() });
             let literals = _mm512_testn_epi16_mask(tags, all(3));
             let long_literals = _mm512_mask_cmpge_epu16_mask(literals, tags, all(LONGEST_SHORT_LITERAL << 2));
             if long_literals != 0 {
@@ -236,50 +165,14 @@ impl Lists {
             for (index, places) in unsafe { transmute::<__m512i, [__m128i; 4]>(places) }.into_iter().enumerate() {
                 let bases = _mm512_mask_mov_epi64(in_output, (from_history >> (8 * index)) as u8, in_history);
                 let bases = _mm512_mask_mov_epi64(bases, (literals >> (8 * index)) as u8, in_round);
-                store(&mut self.sources, at + 8 * index, _mm512_add_epi64(bases, _mm512_cvtepu16_epi64(places)));
+                store(&mut lists.sources, at + 8 * index, _mm512_add_epi64(bases, _mm512_cvtepu16_epi64(places)));
             }
-            store(&mut self.targets, at, targets);
+            store(&mut lists.targets, at, targets);
             at += LANES;
         }
         let bytes = first_lane(total);
-        self.targets[count].write(bytes as u16);
+        lists.targets[count].write(bytes as u16);
         let has_long = _mm512_cmpgt_epu16_mask(longest, all(HALF)) != 0;
         (faults == 0).then_some(Placed { count, bytes, has_long, has_overlap: overlaps != 0 })
-    }
-
-    /// Moves each element as 32 or 64 bytes, and the next overwrites the excess.
-    ///
-    /// # Safety
-    ///
-    /// [`Self::place`] must have returned `placed` for `target`, which has room for 64 bytes more than the elements.
-    #[target_feature(enable = "avx512bw")]
-    unsafe fn move_all(&self, placed: &Placed, target: *mut u8) {
-        // SAFETY: `place` filled these entries. A literal starts within the round, which has two blocks to spare, and
-        // a copy within the history or the output so far.
-        unsafe {
-            let target_of = |index: usize| target.add(self.targets.get_unchecked(index).assume_init().into());
-            let moves = self.sources[..placed.count].iter().enumerate();
-            let moves = moves.map(|(index, source)| (source.assume_init(), target_of(index), target_of(index + 1)));
-            if placed.has_overlap {
-                for (from, to, end) in moves {
-                    let (mut to, mut supply) = (to, to.addr().wrapping_sub(from.addr()));
-                    // A copy that overlaps itself repeats a pattern, of which each round doubles the supply.
-                    while supply < end.offset_from_unsigned(to) {
-                        ptr::copy(from, to, LONGEST_COPY);
-                        (to, supply) = (to.add(supply), supply * 2);
-                    }
-                    ptr::copy(from, to, LONGEST_COPY);
-                }
-            } else if placed.has_long {
-                for (from, to, end) in moves {
-                    ptr::copy(from, to, HALF);
-                    if end.offset_from_unsigned(to) > HALF {
-                        ptr::copy(from.add(HALF), to.add(HALF), HALF);
-                    }
-                }
-            } else {
-                moves.for_each(|(from, to, _)| ptr::copy(from, to, HALF));
-            }
-        }
     }
 }
