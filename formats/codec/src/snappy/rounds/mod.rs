@@ -135,39 +135,68 @@ fn store<T, V>(list: &mut [MaybeUninit<T>], at: usize, lanes: V) {
     unsafe { list[at..at + size_of::<V>() / size_of::<T>()].as_mut_ptr().cast::<V>().write_unaligned(lanes) }
 }
 
+/// Moves `SIZE` bytes, or 64 if `is_long`. All are read first, as a read of what was just written must wait for it.
+///
+/// # Safety
+///
+/// Both pointers must have 64 bytes.
+#[inline(always)]
+unsafe fn carry<const SIZE: usize>(from: *const u8, to: *mut u8, is_long: bool) {
+    // SAFETY: the caller says so.
+    unsafe {
+        if is_long {
+            ptr::copy(from, to, LONGEST_COPY);
+        } else {
+            ptr::copy(from, to, SIZE);
+        }
+    }
+}
+
 impl Lists {
-    /// Moves each element as 32 or 64 bytes, and the next overwrites the excess.
+    /// Moves each element as 16, 32 or 64 bytes, and the next overwrites the excess.
     ///
     /// # Safety
     ///
     /// [`Finder::place`] must have returned `placed` for `target`, which has room for 64 bytes more than the elements.
     #[inline(always)]
     unsafe fn move_all(&self, placed: &Placed, target: *mut u8) {
+        const QUARTER: usize = HALF / 2;
+        // A move that straddles two lines of the cache costs double on some processors.
+        let are_short = placed.bytes < placed.count * (QUARTER / 2 - 1);
+        // SAFETY: the caller says so, and the checks that are left out would not pass.
+        unsafe {
+            match (are_short, placed.has_long, placed.has_overlap) {
+                (true, _, true) => self.move_each::<QUARTER, true, true>(placed.count, target),
+                (true, _, false) => self.move_each::<QUARTER, true, false>(placed.count, target),
+                (false, _, true) => self.move_each::<HALF, true, true>(placed.count, target),
+                (false, true, false) => self.move_each::<HALF, true, false>(placed.count, target),
+                (false, false, false) => self.move_each::<HALF, false, false>(placed.count, target),
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::move_all`]. No element has more than `SIZE` bytes unless `LONG`, or overlaps unless `OVERLAP`.
+    #[inline(always)]
+    unsafe fn move_each<const SIZE: usize, const LONG: bool, const OVERLAP: bool>(
+        &self,
+        count: usize,
+        target: *mut u8,
+    ) {
         // SAFETY: `place` filled these entries. A literal starts within the round, which has 128 bytes to spare, and
         // a copy within the history or the output so far.
         unsafe {
             let target_of = |index: usize| target.add(self.targets.get_unchecked(index).assume_init().into());
-            let moves = self.sources[..placed.count].iter().enumerate();
-            let moves = moves.map(|(index, source)| (source.assume_init(), target_of(index), target_of(index + 1)));
-            if placed.has_overlap {
-                for (from, to, end) in moves {
-                    let (mut to, mut supply) = (to, to.addr().wrapping_sub(from.addr()));
-                    // A copy that overlaps itself repeats a pattern, of which each round doubles the supply.
-                    while supply < end.offset_from_unsigned(to) {
-                        ptr::copy(from, to, LONGEST_COPY);
-                        (to, supply) = (to.add(supply), supply * 2);
-                    }
-                    ptr::copy(from, to, LONGEST_COPY);
+            for (index, source) in self.sources[..count].iter().enumerate() {
+                let (from, mut to, end) = (source.assume_init(), target_of(index), target_of(index + 1));
+                let mut supply = to.addr().wrapping_sub(from.addr());
+                // A copy that overlaps itself repeats a pattern, of which each step doubles the supply.
+                while OVERLAP && supply < end.offset_from_unsigned(to) {
+                    carry::<HALF>(from, to, supply > HALF);
+                    (to, supply) = (to.add(supply), supply * 2);
                 }
-            } else if placed.has_long {
-                for (from, to, end) in moves {
-                    ptr::copy(from, to, HALF);
-                    if end.offset_from_unsigned(to) > HALF {
-                        ptr::copy(from.add(HALF), to.add(HALF), HALF);
-                    }
-                }
-            } else {
-                moves.for_each(|(from, to, _)| ptr::copy(from, to, HALF));
+                carry::<SIZE>(from, to, LONG && end.offset_from_unsigned(to) > SIZE);
             }
         }
     }
