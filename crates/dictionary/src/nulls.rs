@@ -37,7 +37,7 @@ pub fn spread<T: ArrowNativeType>(values: &mut Vec<T>, nulls: Option<&NullBuffer
         left -= bits.count_ones() as usize;
         let (rows, first) = (&mut values[start + left..start + nulls.len().min(64 * word + 64)], 64 * word - left);
         #[cfg(target_arch = "x86_64")]
-        if matches!(size_of::<T>(), 4 | 8 | 16) && rows.len() == first + 64 && skep_simd::has_avx512() {
+        if matches!(size_of::<T>(), 4 | 8 | 16) && rows.len() == first + 64 && skep_simd::has_avx2() {
             // SAFETY: the processor has the instructions, and the size and the length are as it asks.
             unsafe { spread_widely(rows, bits, filler) };
             continue;
@@ -56,28 +56,50 @@ fn spread_word<T: Copy>(rows: &mut [T], first: usize, bits: u64, filler: T) {
     }
 }
 
+/// For each set of lanes that get a value, the lane from which each takes it. That is negative for the others.
+#[cfg(target_arch = "x86_64")]
+static SOURCES: [[i8; 8]; 256] = {
+    let (mut sources, mut lanes) = ([[-1; 8]; 256], 0);
+    while lanes < 256 {
+        let (mut lane, mut from) = (0, 0);
+        while lane < 8 {
+            if lanes >> lane & 1 == 1 {
+                (sources[lanes][lane], from) = (from, from + 1);
+            }
+            lane += 1;
+        }
+        lanes += 1;
+    }
+    sources
+};
+
 /// [`spread_word`] to the last 64 of `rows`.
 ///
 /// # Safety
 ///
 /// A value must have 4, 8 or 16 bytes, and there must be at least 64 rows.
 #[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx512f,bmi2,popcnt")]
-#[expect(clippy::cast_possible_truncation, reason = "a vector has 16 lanes")]
+#[target_feature(enable = "avx2,bmi2,popcnt")]
+#[expect(clippy::cast_possible_truncation, reason = "a vector has 8 lanes")]
 unsafe fn spread_widely<T: ArrowNativeType>(rows: &mut [T], bits: u64, filler: T) {
     use std::arch::x86_64::*;
-    let (lanes_each, per_vector) = (size_of::<T>() / 4, 64 / size_of::<T>());
+    let (lanes_each, per_vector) = (size_of::<T>() / 4, 32 / size_of::<T>());
     let (own_lanes, first) = ((1 << lanes_each) - 1, rows.len() - 64);
-    let (fillers, mut from) = ([filler; 16], bits.count_ones() as usize);
+    let (fillers, mut from) = ([filler; 8], bits.count_ones() as usize);
     for row in (0..64).step_by(per_vector).rev() {
         let valid = (bits >> row) as u32 & ((1 << per_vector) - 1);
         from -= valid.count_ones() as usize;
-        let lanes = _pdep_u32(valid, 0xffff / own_lanes) * own_lanes;
+        let lanes = if lanes_each == 1 { valid } else { _pdep_u32(valid, 0xff / own_lanes) * own_lanes };
         // SAFETY: `from` is at most `row`, so a vector at either lies within `rows`. These types are plain bytes.
         unsafe {
-            let [fillers, values] = [fillers.as_ptr(), rows.as_ptr().add(from)].map(|at| _mm512_loadu_si512(at.cast()));
-            let spread = _mm512_mask_expand_epi32(fillers, lanes as u16, values);
-            _mm512_storeu_si512(rows.as_mut_ptr().add(first + row).cast(), spread);
+            let sources = _mm256_cvtepi8_epi32(_mm_loadl_epi64(SOURCES[lanes as u8 as usize].as_ptr().cast()));
+            let values = _mm256_permutevar8x32_epi32(_mm256_loadu_si256(rows.as_ptr().add(from).cast()), sources);
+            let spread = _mm256_blendv_epi8(
+                values,
+                _mm256_loadu_si256(fillers.as_ptr().cast()),
+                _mm256_srai_epi32::<31>(sources),
+            );
+            _mm256_storeu_si256(rows.as_mut_ptr().add(first + row).cast(), spread);
         }
     }
 }
