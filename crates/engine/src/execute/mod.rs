@@ -93,7 +93,7 @@ impl Execution {
         };
         let holds_rows = is_ordered || plan.exists(blocks)?;
 
-        let is_parallel = scans.iter().map(|scan| scan.bytes).sum::<u64>() >= PARALLEL_BYTES;
+        let is_parallel = scans.iter().map(|scan| scan.decoded_bytes()).sum::<u64>() >= PARALLEL_BYTES;
         let count = if is_parallel { environment.options.threads } else { 1 };
         session.config_mut().options_mut().execution.target_partitions = count;
         let may_reorder = count > 1 || (is_parallel && is_one_of_many);

@@ -43,11 +43,22 @@ impl Listed {
         match self.source.as_ref() {
             Source::Received { rows, .. } => *rows,
             Source::Rows(columns) => columns.first().map_or(0, |column| column.len() as u64),
-            Source::Table { data: columns, .. } | Source::Columnar { columns, .. } => {
-                self.bytes / (BYTES_A_VALUE * columns.len().max(1) as u64)
-            }
-            Source::Text(pass) => self.bytes / (BYTES_A_VALUE * pass.options.columns.len().max(1) as u64),
+            _ => self.bytes_a_column() / BYTES_A_VALUE,
         }
+    }
+
+    /// A guess at the bytes of the columns that it gives. It is at least a quarter of all, as columns differ in size.
+    pub fn decoded_bytes(&self) -> u64 {
+        self.bytes_a_column().saturating_mul(self.projection.len() as u64).clamp(self.bytes / 4, self.bytes)
+    }
+
+    fn bytes_a_column(&self) -> u64 {
+        let columns = match self.source.as_ref() {
+            Source::Table { data: columns, .. } | Source::Columnar { columns, .. } => columns.len(),
+            Source::Text(pass) => pass.options.columns.len(),
+            Source::Received { .. } | Source::Rows(_) => 1,
+        };
+        self.bytes.div_ceil(columns.max(1) as u64)
     }
 
     /// Whether a read may block for long, as one from a pipe or over a network can.
