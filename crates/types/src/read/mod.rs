@@ -10,6 +10,7 @@ mod description;
 mod error;
 mod filter;
 mod projection;
+mod sought;
 mod zone;
 
 use arrow::array::RecordBatch;
@@ -19,6 +20,7 @@ pub use description::{ColumnDescription, Description, ValueRange};
 pub use error::{Cause, ReadError};
 pub use filter::{Comparison, Constant, Filter, Statistics, Test};
 pub use projection::Projection;
+pub use sought::Sought;
 pub use zone::{JAVA_ZONES_START, WriterZone};
 
 use crate::Column;

@@ -7,7 +7,6 @@ mod part;
 mod runs;
 mod shared;
 mod skipping;
-mod sought;
 mod stream;
 mod strings;
 mod stripe;

@@ -6,12 +6,11 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch};
 use skep_types::file::Prefetched;
-use skep_types::read::{Cause, Projection};
+use skep_types::read::{Cause, Projection, Sought};
 
 use super::column::{ColumnReader, read_nulls};
 use super::runs::Bits;
 use super::skipping::group_test;
-use super::sought::Sought;
 use super::stream::Positions;
 use super::stripe::Stripe;
 use super::tail::{Footer, Tail};
@@ -25,9 +24,6 @@ const MIN_PART_BYTES: u64 = 8 << 20;
 
 /// Batches of large values are cut to about this size.
 const BATCH_BYTES: u64 = 32 << 20;
-
-/// A column is searched before the others are read if it has at most one in so many of their joint bytes.
-const SEARCHED_SHARE: u64 = 3;
 
 /// Rows of one stripe. They start with a row group.
 pub struct Part {
@@ -122,12 +118,18 @@ fn wanted_rows(
     let mut groups: Vec<_> = groups.collect();
     let stored = |columns: &[usize]| stripe.stored_bytes(ids_of(&stripe.tail, columns.iter().copied()));
     for (column, test) in projection.tests() {
-        if let Some(sought) = Sought::new(&stripe.tail.columns[column].ty, test)
-            && stored(&[column]).saturating_mul(SEARCHED_SHARE) < stored(projection.needed())
-        {
-            groups =
-                search(stripe, Columns { read: vec![(column, false)], batch_rows, cursor: None }, &sought, groups)?;
-        }
+        let ty = &stripe.tail.columns[column].ty;
+        let Some(sought) = Sought::new(ty, test, stored(&[column]), stored(projection.needed())) else { continue };
+        let mut column = Columns { read: vec![(column, false)], batch_rows, cursor: None };
+        let mut rest = groups.into_iter();
+        groups = Sought::among(&mut rest, |group| {
+            let (mut unread, mut is_found) = (group.clone(), false);
+            while !unread.is_empty() {
+                is_found |= sought.may_be_in(&column.read(stripe, &mut unread)?.0[0])?;
+            }
+            Ok(is_found)
+        })?;
+        groups.extend(rest);
     }
     let mut wanted: VecDeque<Range<u64>> = VecDeque::new();
     for group in groups {
@@ -137,25 +139,6 @@ fn wanted_rows(
         }
     }
     Ok(wanted)
-}
-
-/// `groups` without some in which `column` lacks what is sought. The search ends where most groups have it.
-fn search(
-    stripe: &Stripe,
-    mut column: Columns,
-    sought: &Sought,
-    groups: Vec<Range<u64>>,
-) -> Result<Vec<Range<u64>>, Cause> {
-    let (mut kept, mut dropped) = (Vec::new(), 0);
-    for group in groups {
-        let (mut unread, mut is_found) = (group.clone(), false);
-        let is_searched = kept.len() <= dropped + 2;
-        while is_searched && !unread.is_empty() {
-            is_found |= sought.may_be_in(&column.read(stripe, &mut unread)?.0[0])?;
-        }
-        if is_found || !is_searched { kept.push(group) } else { dropped += 1 }
-    }
-    Ok(kept)
 }
 
 /// Reads some columns at ascending rows.

@@ -1,25 +1,24 @@
-//! An open file: its footer, its parts, and the batches of each.
+//! An open file: its footer, its parts, and what to read of each.
 
 use std::collections::HashSet;
 use std::fs::File;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use arrow::array::RecordBatch;
 use bytes::Bytes;
 use jiff::tz::TimeZone;
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, ParquetMetaDataReader};
 use parquet::file::reader::{ChunkReader, Length};
 use skep_types::Column;
-use skep_types::file::{OpenFile, Prefetched};
-use skep_types::read::{Batches, Cause, ColumnarFile, Description, Projection, ReadError, Request, Statistics};
+use skep_types::file::OpenFile;
+use skep_types::read::{Batches, Cause, ColumnarFile, Description, Projection, ReadError, Request, Sought, Statistics};
 
 use super::clock::Clock;
-use super::convert::convert;
 use super::description::describe;
 use super::general::Chunks;
 use super::lists::{Maps, Shapes};
 use super::pages::Pages;
+use super::part::{BatchRows, ColumnReader, PartReader};
 use super::schema::{FileColumn, Node, field_names, file_columns};
 use super::source::Source;
 use super::statistics::statistics;
@@ -106,21 +105,40 @@ impl ParquetFile {
         let (metadata, group) = (&footer.metadata, footer.metadata.row_group(part.group));
         let leaves = projection.needed().iter().flat_map(|&index| nodes[index].leaves());
         let prefetched = self.source.prefetch(leaves.clone().map(|leaf| extent(group.column(leaf))));
-        let largest = leaves.map(|leaf| group.column(leaf).uncompressed_size()).max().unwrap_or(0);
-        let row_bytes = usize::try_from(largest).unwrap_or(0) / part.group_rows;
+        let size = |leaf| u64::try_from(group.column(leaf).uncompressed_size()).unwrap_or(0);
+        let row_bytes = usize::try_from(leaves.clone().map(size).max().unwrap_or(0)).unwrap_or(0) / part.group_rows;
         let batch_rows = request.batch_rows.min(BATCH_COLUMN_BYTES / row_bytes.max(1)).max(1);
-        let mut columns = Vec::new();
-        for &index in projection.needed() {
+        let open = |index: usize, as_dictionary| {
             let column = &footer.columns[index];
             let chunks = Chunks { source: &self.source, metadata, group, group_rows: part.group_rows, column };
-            let decoder = match own_decoder(&chunks, part, projection.as_dictionary(index))? {
+            let decoder = match own_decoder(&chunks, part, as_dictionary)? {
                 Some(decoder) => decoder,
                 None => chunks.decoder(&nodes[index].leaves(), part.rows.clone(), batch_rows)?,
             };
-            columns.push((decoder, nodes[index].clone()));
+            Ok(ColumnReader::new(decoder, nodes[index].clone(), batch_rows))
+        };
+
+        let rows = part.rows.len();
+        let batch = move |start| start..rows.min(start + batch_rows);
+        let mut wanted: BatchRows = Box::new((0..rows).step_by(batch_rows).map(batch));
+        let all_bytes = leaves.map(size).fold(0, u64::saturating_add);
+        for (index, test) in projection.tests() {
+            let Node::Leaf(leaf, _) = nodes[index] else { continue };
+            let Some(sought) = Sought::new(&nodes[index].ty(), test, size(leaf), all_bytes) else { continue };
+            let mut column = open(index, false)?;
+            let kept = Sought::among(&mut wanted, |rows| sought.may_be_in(&column.read(rows, &footer.clock)?))?;
+            wanted = Box::new(kept.into_iter().chain(wanted));
         }
-        let (name, clock) = (self.name.clone(), footer.clock.clone());
-        Ok(PartReader { name, clock, projection, columns, rows: part.rows.len(), batch_rows, _prefetched: prefetched })
+
+        let columns = projection.needed().iter().map(|&index| open(index, projection.as_dictionary(index)));
+        Ok(PartReader {
+            name: self.name.clone(),
+            clock: footer.clock.clone(),
+            columns: columns.collect::<Result<_>>()?,
+            projection,
+            wanted,
+            _prefetched: prefetched,
+        })
     }
 }
 
@@ -220,34 +238,5 @@ impl ColumnarFile for ParquetFile {
 
     fn read(&self, part: usize, request: &Request) -> std::result::Result<Batches, ReadError> {
         Ok(Box::new(guarded(|| self.start(part, request)).map_err(|cause| cause.in_file(&self.name))?))
-    }
-}
-
-struct PartReader {
-    name: PathBuf,
-    clock: Clock,
-    projection: Projection,
-    columns: Vec<(Box<dyn Decoder>, Node)>,
-    /// The rows that are left.
-    rows: usize,
-    batch_rows: usize,
-    _prefetched: Prefetched,
-}
-
-impl PartReader {
-    fn read(&mut self, rows: usize) -> Result<RecordBatch> {
-        let arrays = self.columns.iter_mut().map(|(decoder, node)| convert(&decoder.read(rows)?, node, &self.clock));
-        self.projection.batch(&arrays.collect::<Result<Vec<_>>>()?, rows)
-    }
-}
-
-impl Iterator for PartReader {
-    type Item = std::result::Result<RecordBatch, ReadError>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        let rows = Some(self.rows.min(self.batch_rows)).filter(|&rows| rows > 0)?;
-        let batch = guarded(|| self.read(rows)).map_err(|cause| cause.in_file(&self.name));
-        self.rows = if batch.is_ok() { self.rows - rows } else { 0 };
-        Some(batch)
     }
 }

@@ -16,10 +16,13 @@ use super::body::Body;
 use super::hybrid::{self, Ids};
 use super::lists::{Lists, Shapes};
 use super::pages::Pages;
-use super::plain::{Strings, Values, cut_short};
+use super::plain::{Strings, Values, check_ids, cut_short};
 use super::schema::Meaning;
 use super::stored::Stored;
-use super::{Decoder, Result, from_parquet};
+use super::{Decoder, Result, from_parquet, pass_over};
+
+/// The rows before a part are passed over so many at a time.
+const SKIP_STEP: usize = 8192;
 
 /// What a decoder starts from.
 pub struct Start {
@@ -105,9 +108,9 @@ impl<V: Values> Flat<V> {
         };
         if flat.shapes.is_some() {
             let mut lists = Lists { items: flat, read: 0 };
-            return pass_over(skip, &mut lists).map(|()| Box::new(lists) as _);
+            return lists.skip(skip, SKIP_STEP).map(|()| Box::new(lists) as _);
         }
-        flat.skip(skip)?;
+        flat.skip(skip, SKIP_STEP)?;
         Ok(Box::new(flat))
     }
 
@@ -117,22 +120,6 @@ impl<V: Values> Flat<V> {
 
     pub fn has_more_pages(&self) -> bool {
         self.later_rows > 0
-    }
-
-    /// Passes over whole pages unread, and decodes the rest.
-    fn skip(&mut self, mut rows: usize) -> Result<()> {
-        while rows > 0 {
-            let next = self.pages.peek_next_page().map_err(from_parquet)?.ok_or_else(cut_short)?;
-            if next.is_dict {
-                self.next_page()?;
-            } else if let Some(count) = next.num_levels.filter(|&count| count <= rows) {
-                self.pages.skip_next_page().map_err(from_parquet)?;
-                (rows, self.later_rows) = (rows - count, self.later_rows - count);
-            } else {
-                break;
-            }
-        }
-        pass_over(rows, self)
     }
 
     pub fn next_page(&mut self) -> Result<()> {
@@ -254,23 +241,27 @@ impl<V: Values> Decoder for Flat<V> {
         look_up(&self.dictionary, &ids, &mut values)?;
         Ok(values.into_array(nulls))
     }
-}
 
-fn pass_over(rows: usize, decoder: &mut dyn Decoder) -> Result<()> {
-    const STEP: usize = 8192;
-    (0..rows).step_by(STEP).try_for_each(|done| decoder.read(STEP.min(rows - done)).map(drop))
+    /// Passes over whole pages unread, and decodes the rest.
+    fn skip(&mut self, mut rows: usize, step: usize) -> Result<()> {
+        if rows >= self.page.rows {
+            rows -= std::mem::take(&mut self.page.rows);
+        }
+        while rows > 0 && self.page.rows == 0 {
+            let next = self.pages.peek_next_page().map_err(from_parquet)?.ok_or_else(cut_short)?;
+            if next.is_dict {
+                self.next_page()?;
+            } else if let Some(count) = next.num_levels.filter(|&count| count <= rows) {
+                self.pages.skip_next_page().map_err(from_parquet)?;
+                (rows, self.later_rows) = (rows - count, self.later_rows - count);
+            } else {
+                break;
+            }
+        }
+        pass_over(self, rows, step)
+    }
 }
 
 fn look_up<V: Values>(dictionary: &V, ids: &[u32], values: &mut V) -> Result<()> {
-    if !ids.is_empty() {
-        check_ids(ids, dictionary.len())?;
-        values.gather(dictionary, ids);
-    }
-    Ok(())
-}
-
-fn check_ids(ids: &[u32], len: usize) -> Result<()> {
-    let len = u32::try_from(len).unwrap_or(u32::MAX);
-    let highest = skep_simd::widely(|| ids.iter().copied().fold(0, u32::max));
-    if highest >= len && !ids.is_empty() { Err(Cause::damaged("an id lies beyond its dictionary")) } else { Ok(()) }
+    if ids.is_empty() { Ok(()) } else { values.gather(dictionary, ids) }
 }

@@ -15,6 +15,7 @@ mod general;
 mod hybrid;
 mod lists;
 mod pages;
+mod part;
 mod plain;
 mod schema;
 mod source;
@@ -37,6 +38,15 @@ type Result<T> = std::result::Result<T, Cause>;
 trait Decoder: Send {
     /// Exactly the next `rows` rows.
     fn read(&mut self, rows: usize) -> Result<ArrayRef>;
+
+    /// Leaves out the next `rows` rows. Those that must be decoded for it are taken `step` at a time.
+    fn skip(&mut self, rows: usize, step: usize) -> Result<()> {
+        pass_over(self, rows, step)
+    }
+}
+
+fn pass_over(decoder: &mut (impl Decoder + ?Sized), rows: usize, step: usize) -> Result<()> {
+    (0..rows).step_by(step).try_for_each(|done| decoder.read(step.min(rows - done)).map(drop))
 }
 
 fn from_parquet(error: ParquetError) -> Cause {

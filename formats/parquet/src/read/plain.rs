@@ -11,6 +11,7 @@ use skep_dictionary::{INLINE_BYTES, padded, spread, view_len};
 use skep_simd::is_utf8;
 use skep_types::read::Cause;
 
+use super::Result;
 use super::convert::text;
 
 /// The values, other than NULL, of a batch or a dictionary.
@@ -20,8 +21,8 @@ pub trait Values: Clone + Default + Send + 'static {
     /// Takes up to `count` plain values from the front of `page`, and returns how many there were.
     fn decode(&mut self, page: &mut Bytes, count: usize) -> usize;
 
-    /// Appends the values of `dictionary` at `ids`, which have been checked.
-    fn gather(&mut self, dictionary: &Self, ids: &[u32]);
+    /// Appends the values of `dictionary` at `ids`.
+    fn gather(&mut self, dictionary: &Self, ids: &[u32]) -> Result<()>;
 
     fn into_array(self, nulls: Option<NullBuffer>) -> ArrayRef;
 }
@@ -44,8 +45,8 @@ macro_rules! numbers {
                 count
             }
 
-            fn gather(&mut self, dictionary: &Self, ids: &[u32]) {
-                gather(self, dictionary, ids);
+            fn gather(&mut self, dictionary: &Self, ids: &[u32]) -> Result<()> {
+                gather(self, dictionary, ids)
             }
 
             fn into_array(self, nulls: Option<NullBuffer>) -> ArrayRef {
@@ -56,8 +57,17 @@ macro_rules! numbers {
 }
 numbers!(i32 => Int32Type, i64 => Int64Type, f32 => Float32Type, f64 => Float64Type);
 
-fn gather<T: Copy>(out: &mut Vec<T>, dictionary: &[T], ids: &[u32]) {
-    out.extend(ids.iter().map(|&id| dictionary[id as usize]));
+pub fn check_ids(ids: &[u32], len: usize) -> Result<()> {
+    let len = u32::try_from(len).unwrap_or(u32::MAX);
+    let highest = skep_simd::widely(|| ids.iter().copied().fold(0, u32::max));
+    if highest >= len && !ids.is_empty() { Err(Cause::damaged("an id lies beyond its dictionary")) } else { Ok(()) }
+}
+
+fn gather<T: Copy>(out: &mut Vec<T>, dictionary: &[T], ids: &[u32]) -> Result<()> {
+    check_ids(ids, dictionary.len())?;
+    // SAFETY: every id was just found to lie within the dictionary.
+    out.extend(ids.iter().map(|&id| unsafe { *dictionary.get_unchecked(id as usize) }));
+    Ok(())
 }
 
 fn primitive<T: ArrowPrimitiveType>(mut values: Vec<T::Native>, nulls: Option<NullBuffer>) -> ArrayRef {
@@ -162,17 +172,19 @@ impl<const IS_TEXT: bool> Values for Strings<IS_TEXT> {
         decoded
     }
 
-    fn gather(&mut self, dictionary: &Self, ids: &[u32]) {
-        if self.buffers.is_empty() {
-            gather(&mut self.views, &dictionary.views, ids);
-        } else {
-            // Only where dictionary pages follow plain ones.
-            let buffer = self.next_buffer();
-            let moved = |view: u128| if view_len(view) > INLINE_BYTES { view | buffer } else { view };
-            self.views.extend(ids.iter().map(|&id| moved(dictionary.views[id as usize])));
+    fn gather(&mut self, dictionary: &Self, ids: &[u32]) -> Result<()> {
+        let (start, buffer) = (self.views.len(), self.next_buffer());
+        gather(&mut self.views, &dictionary.views, ids)?;
+        // Only where dictionary pages follow plain ones.
+        if buffer > 0 {
+            self.views[start..]
+                .iter_mut()
+                .filter(|view| view_len(**view) > INLINE_BYTES)
+                .for_each(|view| *view |= buffer);
         }
         self.buffers.extend(dictionary.buffers.iter().cloned());
         self.has_invalid_text |= dictionary.has_invalid_text;
+        Ok(())
     }
 
     fn into_array(mut self, nulls: Option<NullBuffer>) -> ArrayRef {

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use arrow::array::{
     Array, ArrayRef, AsArray, BinaryArray, Int32Array, ListArray, RecordBatch, StringViewArray, StructArray,
 };
+use arrow::compute::filter_record_batch;
+use arrow::compute::kernels::cmp::eq;
 use arrow::datatypes::{DataType, Int32Type};
 use fastrand::Rng;
 use parquet::basic::Compression;
@@ -81,6 +83,36 @@ fn statistics_skip_row_groups() {
     assert_eq!(parts(0, Test::Compare(Comparison::LessOrEqual, Constant::Integer(-25))), [0, 1]);
     assert_eq!(parts(1, Test::In(vec![Constant::Bytes(b"50".to_vec())])), [2]);
     assert_eq!(parts(1, Test::IsNull), [3]);
+}
+
+#[test]
+fn only_batches_with_a_sought_value_are_read() {
+    let mut shortened = 0;
+    for seed in 0..200 {
+        let mut rng = Rng::with_seed(seed);
+        let (_, batch) = random::table(&mut rng);
+        let keys =
+            Int32Array::from_iter((0..batch.num_rows()).map(|row| (row % 9 > 0).then(|| i32::from(rng.u8(..99) == 0))));
+        let padding = StringViewArray::from_iter_values((0..keys.len()).map(|row| format!("{row:099}")));
+        let added = [("sought", Arc::new(keys) as ArrayRef), ("padding", Arc::new(padding))];
+        let own = batch.schema_ref().fields().iter().map(|field| field.name().as_str()).zip(batch.columns().to_vec());
+        let batch = RecordBatch::try_from_iter(added.into_iter().chain(own)).unwrap();
+        let properties = WriterProperties::builder()
+            .set_compression(Compression::SNAPPY)
+            .set_dictionary_enabled(rng.bool())
+            .set_write_batch_size(rng.usize(1..100))
+            .set_data_page_row_count_limit(rng.usize(1..300));
+        let file = open(write_with_the_crate(&batch, properties.build()));
+        let filters = vec![Filter { column: 0, test: Test::Compare(Comparison::Equal, Constant::Integer(1)) }];
+        let request = Request { filters, batch_rows: rng.usize(1..40), ..Request::all(file.columns()) };
+        let read = joined(file.columns(), batches(&file, &request).unwrap());
+        let passing = |rows: &RecordBatch| {
+            filter_record_batch(rows, &eq(rows.column(0), &Int32Array::new_scalar(1)).unwrap()).unwrap()
+        };
+        assert_eq!(passing(&read).columns(), passing(&batch).columns(), "seed {seed}");
+        shortened += usize::from(read.num_rows() > 0 && read.num_rows() < batch.num_rows());
+    }
+    assert!(shortened > 30, "{shortened}");
 }
 
 #[test]
