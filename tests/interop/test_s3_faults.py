@@ -211,6 +211,21 @@ def test_a_reader_keeps_its_files(lake):
     assert lake.objects() == ["out/000000_0"] and not lake.leftovers()
 
 
+def test_copies_go_when_their_reader_ends_under_the_writers_lock(lake):
+    lake.sql(SETUP)
+    releasing = Gate(lambda request: request.method == "DELETE" and request.path.endswith("/t/_skep/lock"))
+    with ThreadPoolExecutor(1) as pool:
+        reader_ended, writer = threading.Event(), []
+
+        def overwrite():
+            writer.append(pool.submit(releasing.run, lake, STATEMENTS["overwrite"], lambda: reader_ended.wait(60)))
+            assert releasing.reached.wait(60)
+
+        done = Gate(reads_data).run(lake, "select sum(n) from t", overwrite)
+        reader_ended.set()
+    assert done.stdout == "3\n" and writer[0].result().returncode == 0 and not lake.leftovers()
+
+
 def test_a_reader_that_is_not_known_fails_rather_than_mix_versions(lake):
     lake.sql(SETUP)
     other, export = Lake(lake.s3, lake.folder / "other"), f"insert overwrite directory '{lake.url}/out' select 5"

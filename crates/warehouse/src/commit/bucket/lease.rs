@@ -62,9 +62,9 @@ impl Drop for Lease {
         let Self { site, path, lock } = self;
         let _ = lock.0.unlock();
         if lock.try_take(Access::Exclusive, path).unwrap_or(false) && leads_to(path, &lock.0) {
-            let has_copies = lock.0.metadata().is_ok_and(|found| found.len() > 0);
             let _ = fs::remove_file(&path).and_then(|()| fs::remove_dir(path.parent().unwrap_or(path)));
-            if has_copies {
+            // Only now, so that whoever marks the file later finds it gone.
+            if lock.0.metadata().is_ok_and(|found| found.len() > 0) {
                 super::tidy_if_needed(site);
             }
         }
@@ -75,11 +75,19 @@ pub(super) fn is_leased(site: &Site) -> bool {
     lease_path(site).is_some_and(|path| Lock::is_refused(&path, Access::Exclusive).unwrap_or(false))
 }
 
+/// Tells the last reader to remove the copies. False if no reader is left to hear it.
+pub(super) fn leave_copies_to_readers(site: &Site) -> bool {
+    let Some(path) = lease_path(site) else { return false };
+    let marked = OpenOptions::new().write(true).open(&path).and_then(|file| file.set_len(1).map(|()| file));
+    marked.is_ok_and(|file| is_leased(site) && leads_to(&path, &file))
+}
+
 /// Copies objects that are about to go, if the site has a reader. A failure is that reader's, and not the commit's.
 pub(super) fn keep_copies(site: &Site, objects: &[&(PathBuf, ObjectInfo)]) {
-    let Some(lease) = lease_path(site).filter(|_| !objects.is_empty() && is_leased(site)) else { return };
-    // This tells the last reader to clear up.
-    let _ = OpenOptions::new().write(true).open(lease).and_then(|file| file.set_len(1));
+    if objects.is_empty() || !is_leased(site) {
+        return;
+    }
+    leave_copies_to_readers(site);
     let keep = |(path, version): &(PathBuf, ObjectInfo)| -> Result<()> {
         let (identity, copy) = (Identity::Version(version.clone()), copy_path(&site.root, path, version));
         let upload = site.disk.stores.upload(path, &identity, &copy).context("copy", path)?;

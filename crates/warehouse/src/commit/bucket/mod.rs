@@ -67,8 +67,11 @@ impl<'a> Publication<'a> {
         uploads.close();
         let Err(error) = settled else {
             // What cannot be removed now harms nobody, and the next writer tries again.
-            let _ = tidy::run(site, &lock);
+            let copies = tidy::run(site, &lock).unwrap_or_default();
             lock.release();
+            if copies.are_abandoned(site) {
+                tidy_if_needed(site);
+            }
             if outcome.is_ok() && stage.afterwards.lock().drops_root {
                 tidy::vacate(site);
             }

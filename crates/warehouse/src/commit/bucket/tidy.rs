@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 use skep_store::{Upload, concurrently, is_remote};
 
 use super::claim::{Claim, look_at};
-use super::lease::{OLD, is_leased};
+use super::lease::{OLD, is_leased, leave_copies_to_readers};
 use super::site::{lock_path, try_lock};
 use super::stage::{NAMES, OWNER, turn_path};
+use crate::commit::site::RETRIES;
 use crate::commit::stage::STAGE_PREFIX;
 use crate::commit::{STATE, Site, Stage};
 use crate::error::{Context, Result};
@@ -20,6 +21,22 @@ struct Leftovers {
     objects: Vec<PathBuf>,
     /// The tag of a turn that has lapsed.
     turn: Option<String>,
+    copies: Copies,
+}
+
+/// Whether copies had to stay for a reader.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Copies {
+    #[default]
+    Gone,
+    Kept,
+}
+
+impl Copies {
+    /// Call this once the site's lock is released: a reader that ended while that was held could remove nothing.
+    pub fn are_abandoned(self, site: &Site) -> bool {
+        self == Self::Kept && !leave_copies_to_readers(site)
+    }
 }
 
 fn leftovers(site: &Site) -> Result<Leftovers> {
@@ -35,7 +52,11 @@ fn leftovers(site: &Site) -> Result<Leftovers> {
     for (folder, objects) in folders {
         let is_over = match folder.file_name().and_then(|name| name.to_str()).unwrap_or_default() {
             _ if folder.parent() != Some(&state) => false,
-            OLD => !is_leased(site),
+            OLD if is_leased(site) => {
+                left.copies = Copies::Kept;
+                false
+            }
+            OLD => true,
             name if name.starts_with(STAGE_PREFIX) => {
                 look_at(site, &folder.join(OWNER))?.is_none_or(|it| it.has_lapsed)
             }
@@ -48,30 +69,34 @@ fn leftovers(site: &Site) -> Result<Leftovers> {
 
 /// Settles an interrupted commit and clears up, unless a writer is at work, who will.
 pub(crate) fn tidy_if_needed(site: &Site) {
-    let tidy = || {
+    let tidy = || -> Result<Copies> {
         let (lock, left) = (look_at(site, &lock_path(site))?, leftovers(site)?);
         if lock.is_none() && left.objects.is_empty() && left.turn.is_none() {
-            return Ok(());
+            return Ok(left.copies);
         }
-        try_lock(site, lock)?.map_or(Ok(()), |lock| run(site, &lock))
+        try_lock(site, lock)?.map_or(Ok(left.copies), |lock| run(site, &lock))
     };
-    let _: Result<()> = tidy();
+    for _ in 0..RETRIES {
+        if !tidy().is_ok_and(|copies| copies.are_abandoned(site)) {
+            break;
+        }
+    }
 }
 
 /// The lock must point to no commit that is unfinished.
-pub(super) fn run(site: &Site, lock: &Claim) -> Result<()> {
-    let (Leftovers { objects, turn }, disk) = (leftovers(site)?, &site.disk);
+pub(super) fn run(site: &Site, lock: &Claim) -> Result<Copies> {
+    let (Leftovers { objects, turn, copies }, disk) = (leftovers(site)?, &site.disk);
     // Uploads under Hive's names, and those of the copies for readers, exist only while their maker holds the lock.
     let names = names_in(site, &objects)?;
-    let copies = site.state().join(OLD);
-    let is_named = |upload: &Upload| names.contains(&upload.path) || upload.path.starts_with(&copies);
+    let old = site.state().join(OLD);
+    let is_named = |upload: &Upload| names.contains(&upload.path) || upload.path.starts_with(&old);
     let (named, others): (Vec<_>, Vec<_>) = unfinished_uploads(site)?.into_iter().partition(is_named);
     let named = unclaimed(site, named, &objects)?;
     lock.confirm()?;
     abort(site, &named)?;
     disk.stores.delete_objects(&objects).context("clear", &site.state())?;
     turn.iter().try_for_each(|tag| disk.object(&turn_path(site))?.delete_if(tag).context("clear", &site.state()))?;
-    abort_orphans(site, others)
+    abort_orphans(site, others).map(|()| copies)
 }
 
 /// Aborts the uploads of this transaction, if it has no stage any more. This needs no lock.
