@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use rustix::fs::{AtFlags, CWD, Mode, OFlags};
 use skep_store::if_present;
 
+use super::early_sync::EarlySync;
 use super::lock::{Access, Lock, this_process};
 use super::site::{RETRIES, Site};
 use super::stage::{Stage, Staged};
@@ -31,6 +32,7 @@ pub(super) struct FolderStage {
     folder: Lock,
     turn: Mutex<Option<Lock>>,
     released: AtomicBool,
+    pub early_sync: EarlySync,
     /// It comes last, to be the last descriptor of the folder that is closed.
     farewell: Farewell,
 }
@@ -77,8 +79,8 @@ impl FolderStage {
     }
 
     fn new(site: &Site, folder: Lock, released: bool) -> Self {
-        let (turn, farewell) = Default::default();
-        Self { site: site.clone(), folder, turn, released: released.into(), farewell }
+        let (turn, early_sync, farewell) = Default::default();
+        Self { site: site.clone(), folder, turn, released: released.into(), early_sync, farewell }
     }
 
     fn create_folder(site: &Site, path: &Path, afterwards: &Afterwards) -> Result<Lock> {
@@ -115,6 +117,7 @@ impl FolderStage {
     }
 
     pub fn adopt(&self, from: &Self, staged: Staged, adopted: Staged) -> Result<Staged> {
+        from.early_sync.finish()?;
         let rename = || Ok(rustix::fs::renameat(&from.folder.0, staged.name(), &self.folder.0, adopted.name())?);
         if self.site.disk.run(Operation::Rename, &self.site.root, rename).is_err() {
             let (mut source, mut copy) = (from.open(staged)?, self.open(adopted)?);
@@ -126,10 +129,10 @@ impl FolderStage {
 
     pub fn sync(&self, files: &[Staged]) -> Result<()> {
         let Site { disk, root } = &self.site;
-        if files.len() >= MANY_SYNCS && disk.sync_file_system(&self.folder.0, root)? {
-            return Ok(());
+        if files.len() < MANY_SYNCS || !disk.sync_file_system(&self.folder.0, root)? {
+            together(files, |&staged| disk.sync_file(&self.open_to_sync(staged)?, root))?;
         }
-        together(files, |&staged| disk.sync_file(&self.open_to_sync(staged)?, root))
+        self.early_sync.finish()
     }
 
     /// Sends files on their way to the device, and says whether they are so few that the wait will be short.

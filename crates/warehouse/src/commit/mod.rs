@@ -4,6 +4,7 @@
 //! have sites of both kinds, for all of which the catalog decides.
 
 mod bucket;
+mod early_sync;
 mod folder;
 mod journal;
 mod json;

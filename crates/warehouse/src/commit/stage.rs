@@ -172,10 +172,19 @@ impl Stage {
     /// Like [`sync`](Self::sync), but a few small files are left for the commit to sync together with its folders.
     pub fn sync_for_commit(&self, files: Vec<Staged>) -> Result<()> {
         match &self.kind {
-            Kind::Folder(folder) if folder.start_sync(&files)? => *self.unsynced.lock() = files,
-            _ => self.sync(&files)?,
+            Kind::Folder(folder) if folder.start_sync(&files)? => {
+                *self.unsynced.lock() = files;
+                folder.early_sync.finish()
+            }
+            _ => self.sync(&files),
         }
-        Ok(())
+    }
+
+    /// Starts to sync a local file that is still growing, so that the commit has little left to wait for.
+    pub fn sync_early(&self, file: File) {
+        if let Kind::Folder(folder) = &self.kind {
+            folder.early_sync.start(&self.site, file);
+        }
     }
 
     /// What must be on the device before a commit's first step: the files that are not yet, `_skep/`, and the folders

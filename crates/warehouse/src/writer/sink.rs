@@ -2,7 +2,7 @@
 //! descriptors. One for a bucket is uploaded as it grows.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IntoInnerError, Write};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -11,7 +11,6 @@ use parking_lot::Mutex;
 use skep_store::Uploader;
 
 use crate::commit::{Stage, Staged};
-use crate::disk::start_write_back;
 use crate::error::{Context, Result};
 
 /// Write-back starts whenever this much is waiting. Less is left to the commit's sync.
@@ -59,10 +58,10 @@ impl Sink {
     /// Gives the descriptor up until the next write, and returns the file's size.
     pub fn rest(&self) -> Result<u64> {
         let State { stage, file, size, written_back, .. } = &mut *self.0.lock();
-        if let Some(mut file) = file.take() {
-            file.flush().context("write to", &stage.site.root)?;
+        if let Some(file) = file.take() {
+            let file = file.into_inner().map_err(IntoInnerError::into_error).context("write to", &stage.site.root)?;
             if *size - *written_back >= WRITE_BACK_BYTES {
-                start_write_back(file.get_ref());
+                stage.sync_early(file);
                 *written_back = *size;
             }
         }

@@ -6,6 +6,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use skep_warehouse::{Destination, Error, Observer, Operation, Result, Table, Transfer, Warehouse};
 
@@ -193,6 +194,26 @@ proofs! {
         stage(&mut transaction, Destination::Folder(table), Overwrite, &["10,a", "11,b"])?;
         transaction.commit().map(drop)
     };
+}
+
+/// The system tells of a failed write once, and a large file is first synced while it grows.
+#[test]
+fn a_large_write_fails_if_only_its_first_sync_does() {
+    struct FirstSyncFails(AtomicUsize);
+    impl Observer for FirstSyncFails {
+        fn before(&self, operation: Operation, _: &Path) -> io::Result<()> {
+            let fails = operation == Operation::Sync && self.0.fetch_add(1, Ordering::SeqCst) == 0;
+            if fails { Err(io::Error::other("bad sector")) } else { Ok(()) }
+        }
+    }
+    let (world, observer) = (populate(), Arc::new(FirstSyncFails(AtomicUsize::new(0))));
+    let (before, warehouse) = (state(&world.root), open(&world.root).with_observer(observer.clone()));
+    let mut transaction = warehouse.begin();
+    stage(&mut transaction, Destination::Table(get(&warehouse, "flat")), Append, &["1000000000"; 200_000]).unwrap();
+    let mut looks = (0..6000).inspect(|_| std::thread::sleep(Duration::from_millis(10)));
+    assert!(looks.any(|_| observer.0.load(Ordering::SeqCst) > 0), "nothing was synced before the commit");
+    assert_refused(transaction.commit(), "bad sector");
+    assert_eq!(state(&world.root), before);
 }
 
 /// Notes the syncs and renames, each with its path.
