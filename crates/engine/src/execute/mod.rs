@@ -97,11 +97,8 @@ impl Execution {
         let count = if is_parallel { environment.options.threads } else { 1 };
         session.config_mut().options_mut().execution.target_partitions = count;
         let may_reorder = count > 1 || (is_parallel && is_one_of_many);
-        let multiplies_work = |step: &LogicalPlan| {
-            let is_script = node_of::<Transform>(step).is_some();
-            Ok(is_script || matches!(step, LogicalPlan::Join(_) | LogicalPlan::Unnest(_) | LogicalPlan::Window(_)))
-        };
-        let may_last = is_parallel || scans.iter().any(|scan| scan.may_wait()) || plan.exists(multiplies_work)?;
+        let is_script = |step: &LogicalPlan| Ok(node_of::<Transform>(step).is_some());
+        let may_last = is_parallel || scans.iter().any(|scan| scan.may_wait()) || plan.exists(is_script)?;
         let plan = if environment.options.stock_operators { plan } else { operators::install(plan, may_reorder)? };
         let context = session.task_ctx();
         let threads = if may_last { Threads::start(count)? } else { Threads::of_caller()? };

@@ -36,6 +36,9 @@ pub(super) fn session(plan: &LogicalPlan, options: &Options) -> Result<SessionSt
     // The two schemas may differ in what they know to be never NULL.
     settings.execution.skip_physical_aggregate_schema_check = true;
     settings.execution.sort_spill_reservation_bytes = (options.memory / options.threads / 16).min(10 << 20);
+    if rules::need_one_pass(plan)? {
+        settings.optimizer.max_passes = 1;
+    }
     let runtime = RuntimeEnvBuilder::new().with_memory_pool(Arc::new(SortMemory::new(options.memory))).build_arc()?;
     let session = SessionStateBuilder::new().with_config(config).with_runtime_env(runtime);
     let session = session.with_optimizer_rules(rules::logical(plan)?);

@@ -47,6 +47,12 @@ pub(super) fn logical(plan: &LogicalPlan) -> Result<Vec<Arc<dyn OptimizerRule + 
     Ok(rules)
 }
 
+/// Whether no rule can make work for an earlier one, which takes a filter or a limit that moves, or two inputs.
+pub(super) fn need_one_pass(plan: &LogicalPlan) -> Result<bool> {
+    let moves = |step: &LogicalPlan| matches!(step, LogicalPlan::Filter(_) | LogicalPlan::Limit(_));
+    plan.exists(|step| Ok(moves(step) || step.inputs().len() > 1)).map(|found| !found)
+}
+
 /// All the rules for physical plans, as one. Our own steps ask for no order and no partitioning, so a plan of only
 /// those and projections need only be made to give way.
 #[derive(Debug)]

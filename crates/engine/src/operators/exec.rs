@@ -132,8 +132,9 @@ impl ExecutionPlan for OperationExec {
             Result::<_>::Ok(stream::iter(runner.deliver(answer)?).map(Ok))
         });
         let batches = RecordBatchStreamAdapter::new(self.schema(), delivered.try_flatten());
-        // A reader never waits for anything, so it must give way by itself, or it could not be cancelled.
-        Ok(if self.runner.blocks() { Box::pin(cooperative(batches)) } else { Box::pin(batches) })
+        // A step that gives many batches without reading one must give way by itself, or it could not be cancelled.
+        let gives_many = self.runner.blocks() || matches!(self.runner.step.action, Action::Unnest(_));
+        Ok(if gives_many { Box::pin(cooperative(batches)) } else { Box::pin(batches) })
     }
 
     fn metrics(&self) -> Option<MetricsSet> {

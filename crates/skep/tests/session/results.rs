@@ -1,5 +1,7 @@
 //! Results, notices and errors as data.
 
+use std::time::Duration;
+
 use skep::arrow::array::AsArray;
 use skep::arrow::datatypes::{DataType, TimeUnit, TimestampMicrosecondType};
 use skep::hiveql::{MAX_DEPTH, MAX_NESTING, Position};
@@ -59,6 +61,28 @@ fn an_interrupted_session_changes_nothing_until_it_is_cleared() {
     assert!(matches!(error.kind(), ErrorKind::Interrupted));
     interrupter.clear();
     assert!(rows(&mut session, "show tables").is_empty());
+}
+
+#[test]
+fn endless_work_on_a_small_table_can_be_interrupted() {
+    let (mut session, _folder) = session();
+    session.execute("create table t as select pos n, 1 k from (select posexplode(split(space(999), ' '))) p").unwrap();
+    let views: String = (0..6).map(|view| format!(" lateral view explode(a) v{view} as c{view}")).collect();
+    let joins: String = (0..5).map(|copy| format!(" join t t{copy} on t.k = t{copy}.k")).collect();
+    let lists = "(select collect_list(n) a from t) lists";
+    let pairs = "(select a.n + b.n n from t a, t b)";
+    let unmatched = format!("{pairs} x left join {pairs} y on x.n + y.n < 0");
+    for from in [format!("{lists}{views}"), format!("t{joins}"), "t, t a, t b, t c, t d, t e".into(), unmatched] {
+        let interrupter = session.interrupter();
+        let interrupting = std::thread::spawn(move || {
+            std::thread::sleep(Duration::from_millis(300));
+            interrupter.interrupt();
+        });
+        let error = session.execute(&format!("select count(*) from {from}")).unwrap_err();
+        assert!(matches!(error.kind(), ErrorKind::Interrupted), "{error}");
+        interrupting.join().unwrap();
+        session.interrupter().clear();
+    }
 }
 
 #[test]
