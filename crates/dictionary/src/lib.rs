@@ -21,6 +21,7 @@ mod bytes;
 pub mod copies;
 mod fixed;
 mod hash;
+pub mod lists;
 mod nulls;
 mod onward;
 mod shortcut;

@@ -1,10 +1,16 @@
 //! Compares the dictionaries and bounds with the standard library's plain ways.
 
-use arrow::array::{Array, BinaryViewArray, Int64Array};
+use std::sync::Arc;
+
+use arrow::array::{
+    Array, ArrayRef, BinaryViewArray, Int32Builder, Int64Array, ListBuilder, MapBuilder, StructArray, UInt32Array,
+};
 use arrow::buffer::NullBuffer;
+use arrow::compute::take;
 use arrow::datatypes::ArrowNativeType;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use skep_dictionary::lists::{items_by_row, take_exactly};
 use skep_dictionary::{Bounds, BytesDictionary, FixedDictionary, spread, valid_values};
 
 /// Ids by linear search, with `u32::MAX` for NULL.
@@ -44,6 +50,27 @@ proptest! {
         for (id, value) in ids.iter().zip(&values) {
             prop_assert_eq!(value.as_deref(), (*id != u32::MAX).then(|| distinct.value(*id as usize)));
         }
+    }
+
+    #[test]
+    fn nested_rows_are_taken_as_arrow_takes_them(
+        maps in prop::collection::vec(prop::option::of(prop::collection::vec(prop::option::of(0..4_usize), 0..4)), 2..20),
+        picks in prop::collection::vec(prop::option::of(any::<u16>()), 0..30),
+    ) {
+        let mut built = MapBuilder::new(None, Int32Builder::new(), ListBuilder::new(Int32Builder::new()));
+        for (key, map) in (0..).zip(&maps) {
+            for length in map.iter().flatten() {
+                built.keys().append_value(key);
+                built.values().append_option(length.map(|length| vec![Some(key); length]));
+            }
+            built.append(map.is_some()).unwrap();
+        }
+        let rows = StructArray::try_from(vec![("map", Arc::new(built.finish()) as ArrayRef)]).unwrap();
+        let rows: ArrayRef = Arc::new(rows.slice(1, maps.len() - 1));
+        let picks: UInt32Array = picks.iter().map(|pick| u32::try_from(usize::from((*pick)?) % rows.len()).ok()).collect();
+        prop_assert_eq!(&take_exactly(&rows, &picks).unwrap(), &take(&rows, &picks, None).unwrap());
+        let items = maps[1..].iter().map(|map| map.iter().flatten().map(|length| 1 + length.unwrap_or(0)).sum());
+        prop_assert_eq!(items_by_row([&rows]), Some(items.collect()));
     }
 
     #[test]

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayData, ArrayRef, AsArray, DictionaryArray, StringViewArray, UInt32Array, make_array};
 use arrow::buffer::Buffer;
-use arrow::compute::take;
 use arrow::datatypes::{ArrowNativeType, DataType, UInt32Type};
 use arrow::error::Result;
+use skep_dictionary::lists::take_exactly;
 use skep_dictionary::prefetch;
 
 /// A table of this size stays in a core's own cache.
@@ -37,7 +37,7 @@ pub(super) fn take_scattered(column: &ArrayRef, rows: &UInt32Array) -> Result<Ar
         Ok(make_array(data.nulls(rows.nulls().cloned()).build()?))
     }
     if column.len() * size_of::<u128>() <= CACHED_BYTES || column.null_count() > 0 {
-        return take(column, rows, None);
+        return take_exactly(column, rows);
     }
     match (column.data_type(), column.data_type().primitive_width()) {
         (DataType::Utf8View, _) => {
@@ -60,6 +60,6 @@ pub(super) fn take_scattered(column: &ArrayRef, rows: &UInt32Array) -> Result<Ar
         }
         (_, Some(4)) => numbers::<u32>(column, rows),
         (_, Some(8)) => numbers::<u64>(column, rows),
-        _ => take(column, rows, None),
+        _ => take_exactly(column, rows),
     }
 }

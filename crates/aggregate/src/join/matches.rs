@@ -6,8 +6,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use arrow::array::{ArrayRef, BooleanArray, UInt32Array, new_null_array};
 use arrow::buffer::BooleanBuffer;
-
 use arrow::error::Result;
+use skep_dictionary::lists::{MOST_COPIED_ITEMS, items_by_row};
 
 use super::gather::take_scattered;
 use super::index::{END, Found};
@@ -21,6 +21,8 @@ use crate::values::narrow;
 pub(super) struct Probe {
     table: Arc<Table>,
     rows: Chunk,
+    /// What a match copies of each row, if there are lists or maps and a row can match twice.
+    items: Option<Vec<usize>>,
     /// The rows that have partners, each with the next of them. The first `paired` have none left.
     pending: Found,
     paired: usize,
@@ -59,7 +61,8 @@ impl Probe {
                 }
             }
         }
-        Ok(Self { table, rows, pending, paired: 0, matched, state: State::Fresh })
+        let items = table.index.has_repeats().then(|| items_by_row(&rows.columns)).flatten();
+        Ok(Self { table, rows, items, pending, paired: 0, matched, state: State::Fresh })
     }
 
     fn alone(&self) -> Alone {
@@ -72,17 +75,19 @@ impl Probe {
 
     /// The next pairs with equal keys.
     fn next_equal(&mut self) -> Found {
-        if !self.table.index.has_repeats() {
+        if !self.table.index.has_repeats() && self.table.items.is_none() {
             return std::mem::take(&mut self.pending);
         }
         let one_match_settles = !self.table.join.pairs && self.table.matched.is_empty();
-        let mut pairs = Found::default();
-        while pairs.rows.len() < BATCH_ROWS.max(self.rows.rows) && self.has_pending() {
+        let items_of = |items: &Option<Vec<usize>>, row: u32| items.as_ref().map_or(0, |items| items[row as usize]);
+        let (mut pairs, mut copied) = (Found::default(), 0);
+        while pairs.rows.len() < BATCH_ROWS.max(self.rows.rows) && copied < MOST_COPIED_ITEMS && self.has_pending() {
             let (row, partner) = (self.pending.rows[self.paired], &mut self.pending.partners[self.paired]);
             if one_match_settles && self.matched[row as usize] {
                 self.paired += 1;
                 continue;
             }
+            copied += items_of(&self.items, row) + items_of(&self.table.items, *partner);
             pairs.rows.push(row);
             pairs.partners.push(*partner);
             *partner = self.table.index.next_same(*partner);

@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicBool;
 
 use arrow::array::RecordBatch;
 use arrow::error::Result;
+use skep_dictionary::lists::items_by_row;
 
 use super::index::{Found, Index};
 use super::key_columns::KeyColumns;
@@ -19,6 +20,8 @@ pub(super) struct Table {
     pub index: Index,
     /// Empty unless this side's rows are given alone.
     pub matched: Vec<AtomicBool>,
+    /// What a match copies of each row, if there are lists or maps.
+    pub items: Option<Vec<usize>>,
 }
 
 impl Table {
@@ -42,6 +45,7 @@ impl Table {
                 threads,
             ),
             matched: std::iter::repeat_with(AtomicBool::default).take(marks).collect(),
+            items: items_by_row(&rows.columns),
             join: Arc::clone(join),
             side,
             rows,

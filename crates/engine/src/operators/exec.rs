@@ -70,7 +70,7 @@ impl OperationExec {
             let runner = Arc::clone(&self.runner);
             let mut input = self.input.execute(stream, context)?.boxed();
             if let Action::Unnest(unnest) = runner.step.action {
-                input = input.map_ok(move |batch| stream::iter(unnest.portions(batch)).map(Ok)).try_flatten().boxed();
+                input = input.map_ok(move |batch| stream::iter(unnest.portions(batch))).try_flatten().boxed();
             }
             let applied = input.map(move |batch| {
                 let _timer = time.timer();

@@ -2,13 +2,17 @@
 //! items that already lie end to end.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, ListArray, RecordBatch, UInt32Array};
-use arrow::compute::take;
+use arrow::buffer::OffsetBuffer;
 use datafusion::error::Result;
+use skep_dictionary::lists::{MOST_COPIED_ITEMS, items_by_row, take_exactly};
 
-/// A portion gives at most this many rows, unless it is a single row.
+/// A portion gives at most this many items.
 const PORTION_ITEMS: i32 = 1 << 14;
+/// So each counts as a copy of at least so many.
+const LEAST_COST: usize = MOST_COPIED_ITEMS / PORTION_ITEMS as usize;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Unnest {
@@ -19,15 +23,43 @@ pub(super) struct Unnest {
 }
 
 impl Unnest {
-    /// Cuts a batch so that long lists do not make a huge one.
-    pub fn portions(self, batch: RecordBatch) -> impl Iterator<Item = RecordBatch> {
-        let (offsets, mut start) = (batch.column(self.column).as_list::<i32>().offsets().clone(), 0);
+    /// Cuts a batch so that long lists do not make a huge one, be they the unnested or those that each item repeats.
+    pub fn portions(self, batch: RecordBatch) -> impl Iterator<Item = Result<RecordBatch>> {
+        let lists = batch.column(self.column).as_list::<i32>().clone();
+        let repeated = items_by_row(batch.columns().iter().enumerate().filter(|it| it.0 != self.column).map(|it| it.1));
+        // Of the row at `start`, so many items have been given.
+        let (mut start, mut given) = (0, 0);
         std::iter::from_fn(move || {
-            let ends = offsets.get(start + 1..).filter(|ends| !ends.is_empty())?;
-            let rows = ends.partition_point(|end| end - offsets[start] <= PORTION_ITEMS).max(1);
-            start += rows;
-            Some(batch.slice(start - rows, rows))
+            let offsets = lists.value_offsets().get(start..).filter(|offsets| offsets.len() > 1)?;
+            let cost = |row: usize| repeated.as_ref().map_or(0, |items| items[start + row]).max(LEAST_COST);
+            let rows = if repeated.is_none() {
+                offsets[1..].partition_point(|end| end - offsets[0] <= PORTION_ITEMS)
+            } else {
+                let mut total = 0;
+                let fits = |(row, ends): &(usize, &[i32])| {
+                    total += (ends[1] - ends[0]).cast_unsigned() as usize * cost(*row);
+                    total <= MOST_COPIED_ITEMS
+                };
+                offsets.windows(2).enumerate().take_while(fits).count()
+            };
+            if rows > 0 {
+                start += rows;
+                return Some(Ok(batch.slice(start - rows, rows)));
+            }
+            let (row, first) = (batch.slice(start, 1), offsets[0] + given);
+            let most = i32::try_from(MOST_COPIED_ITEMS / cost(0)).unwrap_or(PORTION_ITEMS).max(1);
+            let end = if lists.is_null(start) { offsets[1] } else { first.saturating_add(most).min(offsets[1]) };
+            (start, given) = if end == offsets[1] { (start + 1, 0) } else { (start, end - offsets[0]) };
+            Some(self.with_items(&row, first..end))
         })
+    }
+
+    /// A single row with only some of its list's items.
+    fn with_items(self, row: &RecordBatch, items: Range<i32>) -> Result<RecordBatch> {
+        let (field, _, values, nulls) = row.column(self.column).as_list::<i32>().clone().into_parts();
+        let (mut columns, offsets) = (row.columns().to_vec(), OffsetBuffer::new(vec![items.start, items.end].into()));
+        columns[self.column] = Arc::new(ListArray::try_new(field, offsets, values, nulls)?);
+        Ok(RecordBatch::try_new(row.schema(), columns)?)
     }
 
     /// The columns of the result, and its number of rows.
@@ -40,7 +72,7 @@ impl Unnest {
             end_to_end(lists, batch.num_columns() > 1)
         };
         let column =
-            |(index, column)| if index == self.column { Ok(items.clone()) } else { take(column, &parents, None) };
+            |(index, column)| if index == self.column { Ok(items.clone()) } else { take_exactly(column, &parents) };
         let columns = batch.columns().iter().map(AsRef::as_ref).enumerate().map(column);
         Ok((columns.collect::<Result<_, _>>()?, items.len()))
     }
@@ -56,7 +88,7 @@ impl Unnest {
             }
             parents.resize(items.len(), row);
         }
-        Ok((UInt32Array::from(parents), take(lists.values(), &UInt32Array::from(items), None)?))
+        Ok((UInt32Array::from(parents), take_exactly(lists.values(), &UInt32Array::from(items))?))
     }
 }
 

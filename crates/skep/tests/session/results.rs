@@ -130,3 +130,18 @@ fn a_sort_larger_than_the_memory_goes_through_disk() {
     assert_eq!(keys.len(), 100_000);
     assert!(keys.iter().zip((0..100_000).rev()).all(|(row, key)| row.split('\t').next() == Some(&key.to_string())));
 }
+
+#[test]
+fn long_lists_are_repeated_by_lateral_views_and_joins_a_few_at_a_time() {
+    let (mut session, _folder) = session();
+    let lengths = "select stack(5, 1, 3, 2, 2000, 3, null, 4, 1500, 5, 2) as (k, n)";
+    session.execute(&format!("create table t as select k, split(space(n - 1), ' ') a from ({lengths}) l")).unwrap();
+    let exploded =
+        "select k, count(*), sum(p), sum(size(a)) from t lateral view outer posexplode(a) v as p, x group by k";
+    let expected = ["1 3 3 9", "2 2000 1999000 4000000", "3 1 NULL -1", "4 1500 1124250 2250000", "5 2 1 4"];
+    assert_eq!(rows(&mut session, exploded), expected.map(|row| row.replace(' ', "\t")));
+    let many = "(select p, p % 7 k from t lateral view posexplode(a) v as p, x) m";
+    let joined = format!("select count(*), count(a[p % 1000]) from {many} left join t on m.k = t.k");
+    let found = |length: usize| (0..length).filter(|p| p % 1000 < [0, 3, 2000, 0, 1500, 2, 0][p % 7]).count();
+    assert_eq!(rows(&mut session, &joined), [format!("3505\t{}", [3, 2000, 1500, 2].map(found).iter().sum::<usize>())]);
+}
