@@ -77,7 +77,9 @@ proptest! {
             prop_assert_eq!(plain.views[at], arrow::array::make_view(&text[span.range()], 0, span.start));
             prop_assert_eq!(plain.valid[at / 64] >> (at % 64) & 1 == 0, span.is_null() || text[span.range()] == *b"\\N");
         }
-        prop_assert_eq!(Level::best().views(&padded, &spans, Some(b"\\N")), plain);
+        for level in Level::available() {
+            prop_assert_eq!(&level.views(&padded, &spans, Some(b"\\N")), &plain, "{:?}", level);
+        }
     }
 
     #[test]
@@ -85,17 +87,18 @@ proptest! {
         let (padded, mut numbers) = ([&text[..], &[b'7'; 16]].concat(), [Number::default(); 64]);
         let span = |(at, length): (usize, &usize)| Span::of(text.len().min(4 * at)..text.len().min(4 * at + length));
         let spans: Vec<_> = lengths.iter().enumerate().map(span).collect();
-        let count = Level::best().numbers(&padded, &spans, &mut numbers);
-        for (number, span) in numbers[..count].iter().zip(spans) {
+        let mut read = |level: Level| {
+            let count = level.numbers(&padded, &spans, &mut numbers);
+            numbers.into_iter().take(count).zip(&spans)
+        };
+        for (number, span) in Level::available().flat_map(&mut read) {
             let text = String::from_utf8_lossy(&text[span.range()]);
             let digits = text.replacen('.', "", 1).parse::<i64>().ok().filter(|&digits| digits != 0 || !text.starts_with('-'));
             let point = text.find('.').map_or(0, |at| text.len() - at) as u64;
             let expected = digits.filter(|_| text.len() <= 16 && !text.starts_with(".-")).map(|digits| Number { digits, point });
-            prop_assert_eq!(Some(*number).filter(|number| number.point <= 16), expected, "{}", text);
+            prop_assert_eq!(Some(number).filter(|number| number.point <= 16), expected, "{}", text);
         }
     }
-
-
 
     #[test]
     fn short_searches_agree(text in text(b"01234567890123456789012345\"\\/:\xff")) {

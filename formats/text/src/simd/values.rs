@@ -1,4 +1,4 @@
-//! The kernels that turn spans into values. Only AVX-512 has versions of its own, which take four spans at a time.
+//! The kernels that turn spans into values. AVX2 takes two spans at a time, and AVX-512 four.
 
 use arrow::array::make_view;
 use skep_types::views::{self, view_of};
@@ -42,19 +42,23 @@ impl Level {
         let done = match self {
             #[cfg(target_arch = "x86_64")]
             Self::Avx512(lanes) => lanes.views(padded, spans.as_chunks().0, null, &mut out),
-            _ => 0,
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2(lanes) => lanes.views(padded, spans.as_chunks().0, null, &mut out),
+            Self::Portable => 0,
         };
         spans[done..].chunks(64).for_each(|group| add_views(padded, group, null, &mut out));
         out
     }
 
     /// Reads the first of `spans` into `out` and says how many, which is none unless that beats a parser.
-    #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables, reason = "only AVX-512 reads them"))]
+    #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables, reason = "only x86's kernels read them"))]
     pub fn numbers(self, padded: &[u8], spans: &[Span], out: &mut [Number; 64]) -> usize {
         match self {
             #[cfg(target_arch = "x86_64")]
             Self::Avx512(lanes) => lanes.numbers(padded, spans.as_chunks().0, out),
-            _ => 0,
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2(lanes) => lanes.numbers(padded, spans.as_chunks().0, out),
+            Self::Portable => 0,
         }
     }
 }

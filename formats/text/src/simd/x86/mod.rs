@@ -1,6 +1,7 @@
 //! The lanes of AVX2 and AVX-512.
 
-mod values;
+mod halves;
+mod quarters;
 
 use std::arch::x86_64::*;
 use std::mem::MaybeUninit;
