@@ -100,6 +100,7 @@ impl Execution {
         let is_script = |step: &LogicalPlan| Ok(node_of::<Transform>(step).is_some());
         let may_last = is_parallel || scans.iter().any(|scan| scan.may_wait()) || plan.exists(is_script)?;
         let plan = if environment.options.stock_operators { plan } else { operators::install(plan, may_reorder)? };
+        session.config_mut().set_extension(Arc::clone(&environment.monitor));
         let context = session.task_ctx();
         let threads = if may_last { Threads::start(count)? } else { Threads::of_caller()? };
         let (monitor, environment) = (Arc::clone(&environment.monitor), environment.clone());

@@ -13,7 +13,6 @@ use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::error::Result;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_expr::PhysicalExpr;
-use datafusion::physical_plan::coop::cooperative;
 use datafusion::physical_plan::metrics::{BaselineMetrics, ExecutionPlanMetricsSet, MetricsSet, Time};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{
@@ -27,7 +26,7 @@ use skep_aggregate::{Output, Resources};
 use super::describe::with_spills;
 use super::node::{Action, Operation};
 use super::run::Runner;
-use super::streams::{Once, start_all, timed};
+use super::streams::{Once, giving_way, start_all, timed};
 use crate::nodes::plain_properties;
 
 pub(super) struct OperationExec {
@@ -126,15 +125,15 @@ impl ExecutionPlan for OperationExec {
 
     fn execute(&self, partition: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
         let (runner, metrics) = (Arc::clone(&self.runner), BaselineMetrics::new(&self.metrics, partition));
-        let delivered = self.answers(partition, context, metrics.elapsed_compute().clone())?.map(move |answer| {
-            let answer = answer?;
-            metrics.record_output(answer.num_rows());
-            Result::<_>::Ok(stream::iter(runner.deliver(answer)?).map(Ok))
-        });
+        let delivered =
+            self.answers(partition, Arc::clone(&context), metrics.elapsed_compute().clone())?.map(move |answer| {
+                let answer = answer?;
+                metrics.record_output(answer.num_rows());
+                Result::<_>::Ok(stream::iter(runner.deliver(answer)?).map(Ok))
+            });
         let batches = RecordBatchStreamAdapter::new(self.schema(), delivered.try_flatten());
-        // A step that gives many batches without reading one must give way by itself, or it could not be cancelled.
         let gives_many = self.runner.blocks() || matches!(self.runner.step.action, Action::Unnest(_));
-        Ok(if gives_many { Box::pin(cooperative(batches)) } else { Box::pin(batches) })
+        Ok(if gives_many { giving_way(batches, &context) } else { Box::pin(batches) })
     }
 
     fn metrics(&self) -> Option<MetricsSet> {

@@ -6,13 +6,17 @@ use std::task::{Context, Poll};
 use arrow::array::RecordBatch;
 use datafusion::common::runtime::SpawnedTask;
 use datafusion::error::{DataFusionError, Result};
-use datafusion::execution::TaskContext;
+use datafusion::execution::{RecordBatchStream, SendableRecordBatchStream, TaskContext};
+use datafusion::physical_plan::coop::cooperative;
 use datafusion::physical_plan::metrics::Time;
+use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
 use futures::future::{BoxFuture, Shared};
 use futures::stream::{self, BoxStream};
 use futures::{FutureExt, Stream, StreamExt, TryFutureExt};
 use parking_lot::Mutex;
+
+use crate::Monitor;
 
 pub(super) type Batches = BoxStream<'static, Result<RecordBatch>>;
 
@@ -63,6 +67,16 @@ pub(super) async fn spread_out() {
         Poll::Pending
     };
     std::future::poll_fn(step).await;
+}
+
+/// For a step that may give many batches without reading one. It lets other tasks run, and ends if it is cancelled.
+pub(super) fn giving_way(
+    batches: impl RecordBatchStream + Send + Unpin + 'static,
+    context: &TaskContext,
+) -> SendableRecordBatchStream {
+    let (schema, monitor) = (batches.schema(), context.session_config().get_extension::<Monitor>());
+    let check = move |batch| monitor.as_deref().map_or(Ok(()), Monitor::check).map_err(Into::into).and(batch);
+    Box::pin(RecordBatchStreamAdapter::new(schema, cooperative(batches).map(check)))
 }
 
 /// All the streams of `input`. A lone thread takes the branches of a union in turn, which keeps their order.

@@ -7,7 +7,6 @@ use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::error::Result;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_expr::PhysicalExpr;
-use datafusion::physical_plan::coop::cooperative;
 use datafusion::physical_plan::metrics::{BaselineMetrics, ExecutionPlanMetricsSet, MetricsSet};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, ExecutionPlanProperties, PlanProperties};
@@ -19,7 +18,7 @@ use super::run::{Probing, Runner};
 use crate::batches::batch_like;
 use crate::nodes::plain_properties;
 use crate::operators::describe::with_spills;
-use crate::operators::streams::{Once, start_all};
+use crate::operators::streams::{Once, giving_way, start_all};
 
 pub(crate) struct JoinExec {
     runner: Arc<Runner>,
@@ -92,7 +91,8 @@ impl ExecutionPlan for JoinExec {
             let (held, streaming) = (start_all(&self.inputs[0], &context)?, Arc::clone(&self.inputs[1]));
             Ok(Arc::clone(&runner).build(held, streaming, streams, time.clone()).boxed())
         };
-        let (built, input) = (self.built.wait(streams, start)?, self.inputs[1].execute(partition, context)?);
+        let (built, input) =
+            (self.built.wait(streams, start)?, self.inputs[1].execute(partition, Arc::clone(&context))?);
         let probed = async move { runner.probe(built.await?, input, time) };
         let named = probed.boxed().try_flatten_stream().map(move |answer| {
             let (_, columns, rows) = answer?.into_parts();
@@ -100,8 +100,8 @@ impl ExecutionPlan for JoinExec {
             batch_like(&schema, columns, rows)
         });
         // Empty batches only serve to give way, so that a join that finds nothing can be cancelled.
-        let giving_way = cooperative(RecordBatchStreamAdapter::new(self.schema(), named));
-        let filled = giving_way.try_filter(|batch| std::future::ready(batch.num_rows() > 0));
+        let all = giving_way(RecordBatchStreamAdapter::new(self.schema(), named), &context);
+        let filled = all.try_filter(|batch| std::future::ready(batch.num_rows() > 0));
         Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), filled)))
     }
 
