@@ -15,6 +15,8 @@ use crate::error::{Context, Result};
 
 /// Write-back starts whenever this much is waiting. Less is left to the commit's sync.
 const WRITE_BACK_BYTES: u64 = 1 << 20;
+/// The same in the middle of a chunk, so that the device need not wait for the end of a large one.
+const MOST_WAITING_BYTES: u64 = 4 << 20;
 
 /// Clones share one file, so that it can be closed while a format's writer owns it.
 #[derive(Clone)]
@@ -40,6 +42,9 @@ impl Sink {
     }
 
     pub fn append(&self, bytes: &[u8]) -> Result<()> {
+        if self.waiting() >= MOST_WAITING_BYTES {
+            self.rest()?;
+        }
         let State { stage, staged, file, upload, size, .. } = &mut *self.0.lock();
         *size += bytes.len() as u64;
         if let Some((upload, bucket)) = upload.as_mut().zip(stage.bucket()) {
@@ -53,6 +58,11 @@ impl Sink {
             None => file.insert(BufWriter::with_capacity(64 << 10, stage.open(*staged)?)),
         };
         file.write_all(bytes).context("write to", &stage.site.root)
+    }
+
+    fn waiting(&self) -> u64 {
+        let state = self.0.lock();
+        state.size - state.written_back
     }
 
     /// Gives the descriptor up until the next write, and returns the file's size.
