@@ -6,6 +6,7 @@
 //! known, and fails if its files go.
 
 use std::fs::{self, OpenOptions};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use skep_store::{Identity, ObjectInfo, concurrently};
@@ -75,11 +76,11 @@ pub(super) fn is_leased(site: &Site) -> bool {
     lease_path(site).is_some_and(|path| Lock::is_refused(&path, Access::Exclusive).unwrap_or(false))
 }
 
-/// Tells the last reader to remove the copies. False if no reader is left to hear it.
+/// Tells the last reader to remove the copies, unless its file is another user's. False if that reader has ended.
 pub(super) fn leave_copies_to_readers(site: &Site) -> bool {
     let Some(path) = lease_path(site) else { return false };
     let marked = OpenOptions::new().write(true).open(&path).and_then(|file| file.set_len(1).map(|()| file));
-    marked.is_ok_and(|file| is_leased(site) && leads_to(&path, &file))
+    is_leased(site) && marked.map_or_else(|error| error.kind() != ErrorKind::NotFound, |file| leads_to(&path, &file))
 }
 
 /// Copies objects that are about to go, if the site has a reader. A failure is that reader's, and not the commit's.
