@@ -138,7 +138,7 @@ impl Settings {
 
     /// `hive.local.time.zone`, by default the machine's.
     pub fn time_zone(&self) -> TimeZone {
-        self.get(TIME_ZONE).and_then(parse_time_zone).unwrap_or_else(TimeZone::system)
+        self.get(TIME_ZONE).and_then(parse_time_zone).unwrap_or_else(Zone::of_machine)
     }
 
     /// What `${name}` stands for.
@@ -249,7 +249,7 @@ pub fn parse_size(text: &str) -> Option<u64> {
 /// A zone's name, an offset such as `GMT+8` or `+05:30`, or `LOCAL`.
 fn parse_time_zone(name: &str) -> Option<TimeZone> {
     if name.is_empty() || name.eq_ignore_ascii_case("local") {
-        return Some(TimeZone::system());
+        return Some(Zone::of_machine());
     }
     Zone::find(name)
 }

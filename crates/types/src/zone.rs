@@ -79,6 +79,12 @@ impl Zone {
         }
     }
 
+    /// The rules of the machine's zone. If the system lacks the one that `TZ` names, the built-in database has it.
+    pub fn of_machine() -> TimeZone {
+        let named = || Self::find(std::env::var("TZ").ok()?.trim_start_matches(':'));
+        TimeZone::try_system().ok().or_else(named).unwrap_or(TimeZone::UTC)
+    }
+
     /// What the zone's clocks show at an instant.
     #[inline]
     pub fn to_wall(&self, instant: i64) -> i64 {

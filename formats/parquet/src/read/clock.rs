@@ -3,6 +3,7 @@
 use jiff::tz::TimeZone;
 use parquet::file::metadata::FileMetaData;
 use skep_types::calendar::NANOS_PER_DAY;
+use skep_types::Zone;
 use skep_types::read::{GREGORIAN_START, WriterZone, from_hybrid_days};
 
 use super::Result;
@@ -40,7 +41,7 @@ impl Clock {
         let old_hive = is_hive && !is_hive_3;
         let hive_hybrid = value("writer.date.proleptic").map_or(old_hive, |proleptic| proleptic == "false");
         Self {
-            reader_zone: TimeZone::system(),
+            reader_zone: Zone::of_machine(),
             writer_zone: value("writer.time.zone").map(str::to_owned),
             int96_is_instant: java.is_some(),
             is_hybrid: hive_hybrid || spark_legacy((3, 0), "org.apache.spark.legacyDateTime"),

@@ -220,3 +220,11 @@ fn ctrl_c_leaves_the_old_rows_and_nothing_staged() {
     assert_eq!(files_under(&sandbox.path("../warehouse/t")), before);
     assert_eq!(sandbox.sql("select * from t"), "old\n");
 }
+
+/// No system's database has Java's short names, just as a slim container's has none at all.
+#[test]
+fn a_zone_that_the_system_lacks_is_taken_from_the_built_in_database() {
+    let sandbox = Sandbox::new();
+    let output = sandbox.command("hive", &["-S", "-e", "select from_unixtime(0)"]).env("TZ", "CTT").output().unwrap();
+    assert_eq!(String::from_utf8_lossy(&output.stdout), "1970-01-01 08:00:00\n");
+}
