@@ -12,16 +12,16 @@ use arrow::error::{ArrowError, Result};
 pub const MOST_COPIED_ITEMS: usize = 1 << 20;
 
 /// For each row, the items in these columns at any depth. `None` if they have no list or map.
-pub fn items_by_row<'a>(columns: impl IntoIterator<Item = &'a ArrayRef>) -> Option<Vec<usize>> {
+pub fn items_by_row<'a>(columns: impl IntoIterator<Item = &'a ArrayRef>) -> Option<Vec<u32>> {
     let mut totals = None;
     for column in columns.into_iter().filter(|column| column.data_type().is_nested()) {
-        add_items(column, &Vec::from_iter(0..=column.len()), &mut totals);
+        add_items(column, &Vec::from_iter((0..).take(column.len() + 1)), &mut totals);
     }
     totals
 }
 
 /// Each row of the outermost column has the entries of `array` between two of `bounds`.
-fn add_items(array: &dyn Array, bounds: &[usize], totals: &mut Option<Vec<usize>>) {
+fn add_items(array: &dyn Array, bounds: &[u32], totals: &mut Option<Vec<u32>>) {
     let (offsets, items): (_, &dyn Array) = match array.data_type() {
         DataType::List(_) => (array.as_list::<i32>().offsets(), array.as_list::<i32>().values()),
         DataType::Map(..) => (array.as_map().offsets(), array.as_map().entries()),
@@ -30,13 +30,13 @@ fn add_items(array: &dyn Array, bounds: &[usize], totals: &mut Option<Vec<usize>
         }
         _ => return,
     };
-    let bounds: Vec<_> = bounds.iter().map(|&bound| offsets[bound].cast_unsigned() as usize).collect();
+    let bounds: Vec<_> = bounds.iter().map(|&bound| offsets[bound as usize].cast_unsigned()).collect();
     let rows = totals.get_or_insert_with(|| vec![0; bounds.len() - 1]);
-    rows.iter_mut().zip(bounds.windows(2)).for_each(|(total, ends)| *total += ends[1] - ends[0]);
+    rows.iter_mut().zip(bounds.windows(2)).for_each(|(total, ends)| *total = total.saturating_add(ends[1] - ends[0]));
     add_items(items, &bounds, totals);
 }
 
-/// Arrow's `take`, in just the memory that it needs. Arrow reserves for each row the mean of all the items behind an
+/// Arrow's `take`, in memory that grows with the items taken. Arrow reserves for each row the mean of all the items behind an
 /// array, even behind a slice of it, which can be more than any machine has.
 pub fn take_exactly(array: &dyn Array, rows: &UInt32Array) -> Result<ArrayRef> {
     let is_valid = |row: Option<u32>| row.is_some_and(|row| array.is_valid(row as usize));

@@ -70,6 +70,7 @@ proptest! {
         let picks: UInt32Array = picks.iter().map(|pick| u32::try_from(usize::from((*pick)?) % rows.len()).ok()).collect();
         prop_assert_eq!(&take_exactly(&rows, &picks).unwrap(), &take(&rows, &picks, None).unwrap());
         let items = maps[1..].iter().map(|map| map.iter().flatten().map(|length| 1 + length.unwrap_or(0)).sum());
+        let items = items.map(|items: usize| u32::try_from(items).unwrap());
         prop_assert_eq!(items_by_row([&rows]), Some(items.collect()));
     }
 

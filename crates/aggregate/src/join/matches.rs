@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use arrow::array::{ArrayRef, BooleanArray, UInt32Array, new_null_array};
 use arrow::buffer::BooleanBuffer;
 use arrow::error::Result;
-use skep_dictionary::lists::{MOST_COPIED_ITEMS, items_by_row};
+use skep_dictionary::lists::MOST_COPIED_ITEMS;
 
 use super::gather::take_scattered;
 use super::index::{END, Found};
@@ -22,7 +22,7 @@ pub(super) struct Probe {
     table: Arc<Table>,
     rows: Chunk,
     /// What a match copies of each row, if there are lists or maps and a row can match twice.
-    items: Option<Vec<usize>>,
+    items: Option<Vec<u32>>,
     /// The rows that have partners, each with the next of them. The first `paired` have none left.
     pending: Found,
     paired: usize,
@@ -61,7 +61,7 @@ impl Probe {
                 }
             }
         }
-        let items = table.index.has_repeats().then(|| items_by_row(&rows.columns)).flatten();
+        let items = table.index.has_repeats().then(|| table.join.copied_items(1 - table.side, &rows)).flatten();
         Ok(Self { table, rows, items, pending, paired: 0, matched, state: State::Fresh })
     }
 
@@ -75,11 +75,11 @@ impl Probe {
 
     /// The next pairs with equal keys.
     fn next_equal(&mut self) -> Found {
-        if !self.table.index.has_repeats() && self.table.items.is_none() {
+        if !self.table.index.has_repeats() && self.table.most_items * self.pending.rows.len() <= MOST_COPIED_ITEMS {
             return std::mem::take(&mut self.pending);
         }
         let one_match_settles = !self.table.join.pairs && self.table.matched.is_empty();
-        let items_of = |items: &Option<Vec<usize>>, row: u32| items.as_ref().map_or(0, |items| items[row as usize]);
+        let items_of = |items: &Option<Vec<u32>>, row: u32| items.as_ref().map_or(0, |items| items[row as usize] as usize);
         let (mut pairs, mut copied) = (Found::default(), 0);
         while pairs.rows.len() < BATCH_ROWS.max(self.rows.rows) && copied < MOST_COPIED_ITEMS && self.has_pending() {
             let (row, partner) = (self.pending.rows[self.paired], &mut self.pending.partners[self.paired]);

@@ -9,7 +9,7 @@ use skep_dictionary::lists::items_by_row;
 
 use super::index::{Found, Index};
 use super::key_columns::KeyColumns;
-use super::{Alone, Join};
+use super::{Alone, Join, JoinColumn};
 use crate::chunk::Chunk;
 
 pub(super) struct Table {
@@ -21,11 +21,24 @@ pub(super) struct Table {
     /// Empty unless this side's rows are given alone.
     pub matched: Vec<AtomicBool>,
     /// What a match copies of each row, if there are lists or maps.
-    pub items: Option<Vec<usize>>,
+    pub items: Option<Vec<u32>>,
+    pub most_items: usize,
+}
+
+impl Join {
+    /// For each of the `rows` of a side, the items of lists and maps that each of its pairs copies.
+    pub(super) fn copied_items(&self, side: usize, rows: &Chunk) -> Option<Vec<u32>> {
+        let tested = self.condition.iter().flat_map(|condition| &condition.columns);
+        items_by_row(tested.chain(self.output.iter().filter(|_| self.pairs)).filter_map(|column| match *column {
+            JoinColumn::Input { side: own, column } if own == side => Some(&rows.columns[column]),
+            _ => None,
+        }))
+    }
 }
 
 impl Table {
-    /// What a table takes beyond its chunks: a copy of their columns and of the keys, the index, and the marks.
+    /// What a table takes beyond its chunks: a copy of their columns and of the keys, the index, and the marks. A
+    /// copy of a list's offsets leaves room in its 16 bytes for `items`.
     pub fn extra_bytes(rows: usize, columns: usize) -> usize {
         rows * (16 * columns + 8 + Index::BYTES_A_ROW + 1)
     }
@@ -38,6 +51,7 @@ impl Table {
         };
         drop(chunks);
         let marks = if join.sides[side].alone == Alone::Never { 0 } else { rows.rows };
+        let items = join.copied_items(side, &rows);
         Ok(Self {
             index: Index::new(
                 KeyColumns::new(rows.select(&join.sides[side].keys), join.nulls_match)?,
@@ -45,7 +59,8 @@ impl Table {
                 threads,
             ),
             matched: std::iter::repeat_with(AtomicBool::default).take(marks).collect(),
-            items: items_by_row(&rows.columns),
+            most_items: items.iter().flatten().max().map_or(0, |&most| most as usize),
+            items,
             join: Arc::clone(join),
             side,
             rows,

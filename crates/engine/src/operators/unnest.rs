@@ -31,7 +31,7 @@ impl Unnest {
         let (mut start, mut given) = (0, 0);
         std::iter::from_fn(move || {
             let offsets = lists.value_offsets().get(start..).filter(|offsets| offsets.len() > 1)?;
-            let cost = |row: usize| repeated.as_ref().map_or(0, |items| items[start + row]).max(LEAST_COST);
+            let cost = |row: usize| repeated.as_ref().map_or(0, |items| items[start + row] as usize).max(LEAST_COST);
             let rows = if repeated.is_none() {
                 offsets[1..].partition_point(|end| end - offsets[0] <= PORTION_ITEMS)
             } else {

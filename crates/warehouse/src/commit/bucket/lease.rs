@@ -76,7 +76,7 @@ pub(super) fn is_leased(site: &Site) -> bool {
     lease_path(site).is_some_and(|path| Lock::is_refused(&path, Access::Exclusive).unwrap_or(false))
 }
 
-/// Tells the last reader to remove the copies, unless its file is another user's. False if that reader has ended.
+/// Tells the last reader to remove the copies, if its file can be written. False if that reader has ended.
 pub(super) fn leave_copies_to_readers(site: &Site) -> bool {
     let Some(path) = lease_path(site) else { return false };
     let marked = OpenOptions::new().write(true).open(&path).and_then(|file| file.set_len(1).map(|()| file));
