@@ -79,7 +79,8 @@ impl Probe {
             return std::mem::take(&mut self.pending);
         }
         let one_match_settles = !self.table.join.pairs && self.table.matched.is_empty();
-        let items_of = |items: &Option<Vec<u32>>, row: u32| items.as_ref().map_or(0, |items| items[row as usize] as usize);
+        let items_of =
+            |items: &Option<Vec<u32>>, row: u32| items.as_ref().map_or(0, |items| items[row as usize] as usize);
         let (mut pairs, mut copied) = (Found::default(), 0);
         while pairs.rows.len() < BATCH_ROWS.max(self.rows.rows) && copied < MOST_COPIED_ITEMS && self.has_pending() {
             let (row, partner) = (self.pending.rows[self.paired], &mut self.pending.partners[self.paired]);

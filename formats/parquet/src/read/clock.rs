@@ -2,8 +2,8 @@
 
 use jiff::tz::TimeZone;
 use parquet::file::metadata::FileMetaData;
-use skep_types::calendar::NANOS_PER_DAY;
 use skep_types::Zone;
+use skep_types::calendar::NANOS_PER_DAY;
 use skep_types::read::{GREGORIAN_START, WriterZone, from_hybrid_days};
 
 use super::Result;
