@@ -135,7 +135,10 @@ impl Converter<'_> {
         let (mut filled, mut misfits) = (Vec::with_capacity(values.spans.len()), Vec::new());
         for spans in values.spans.chunks(64) {
             let (mut group, mut left) = ([T::default(); 64], u64::MAX >> (64 - spans.len()));
-            if let Some(quick) = &quick {
+            // A vector takes as long over a NULL as over a number.
+            if let Some(quick) = &quick
+                && 2 * spans.iter().filter(|span| span.is_null()).count() < spans.len()
+            {
                 let count = level.numbers(self.buffer, spans, &mut numbers);
                 for (at, (value, &number)) in group.iter_mut().zip(&numbers[..count]).enumerate() {
                     let found = quick(number);
